@@ -1,0 +1,1 @@
+"""The papers' models and the standard GNNs, behind the interface of `gnn_tax.models`."""

@@ -1,0 +1,1 @@
+"""Predict which enterprises fall into tax arrears."""

@@ -1,0 +1,1 @@
+"""What a model may know about a sample."""

@@ -1,0 +1,1 @@
+"""Run folders and the job that fills one."""

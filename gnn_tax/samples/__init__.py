@@ -1,0 +1,1 @@
+"""Which enterprises are predicted on which dates, and how they are split."""

@@ -1,0 +1,60 @@
+"""The seven tables that every source becomes."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+REQUIRED = {
+    "enterprises": ("enterprise_id",),
+    "links": ("enterprise_id", "kind", "value"),
+    "relations": ("source_id", "target_id", "kind"),
+    "events": ("enterprise_id", "kind", "date"),
+    "macro": ("region", "year"),
+    "history": ("enterprise_id", "date"),
+    "labels": ("enterprise_id", "label"),
+}
+OPTIONAL = {
+    "enterprises": ("name", "founded", "closed", "region"),
+    "links": ("valid_from", "valid_to"),
+    "relations": ("valid_from", "valid_to", "weight"),
+    "events": ("event_id",),
+    "macro": (),
+    "history": (),
+    "labels": ("as_of", "split"),
+}
+SPLITS = ("train", "validation", "test")
+
+
+def attribute_columns(name: str, table: pa.Table) -> list[str]:
+    """The columns of table `name` that have no fixed meaning, sorted."""
+    return sorted(set(table.column_names) - {*REQUIRED[name], *OPTIONAL[name]})
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Validated tables, as `make_tables` builds them. An absent table is None; so may an optional column be.
+
+    - `enterprises` is sorted by `enterprise_id`, which is unique text.
+    - Elsewhere `enterprise_id`, `source_id` and `target_id` are dictionary arrays whose dictionary is
+      `enterprises["enterprise_id"]`, so that their int32 indices are row numbers of `enterprises`.
+    - Dates are date32, `year` is int32, `label` is int8 and `weight` is float64. An attribute is float64
+      or text; every other column is text. Empty cells are null, and required columns have none.
+    - Each column is one chunk. Rows of the other tables are in no particular order.
+    - No `event_id` repeats within a kind, no (`region`, `year`) in `macro`, no (`enterprise_id`, `date`)
+      in `history`, and no (`enterprise_id`, `as_of`) in `labels`.
+
+    `findings` lists what was merged or set aside, one row each: `table`, `action`, `reason`, `value`,
+    `detail` (all text) and `rows` (how many input rows it stands for).
+    """
+
+    enterprises: pa.Table
+    links: pa.Table | None = None
+    relations: pa.Table | None = None
+    events: pa.Table | None = None
+    macro: pa.Table | None = None
+    history: pa.Table | None = None
+    labels: pa.Table | None = None
+    findings: pa.Table | None = field(default=None, compare=False)
+
+    def present(self) -> dict[str, pa.Table]:
+        return {name: table for name in REQUIRED if (table := getattr(self, name)) is not None}
