@@ -1,0 +1,83 @@
+"""A ranking reduced to what its metrics depend on: where the positives stand among the negatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gnn_tax.errors import UserError
+
+
+def checked(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Boolean labels and float64 scores, both [rows]."""
+    labels, scores = np.asarray(labels), np.asarray(scores, dtype=np.float64)
+    if labels.ndim != 1 or labels.shape != scores.shape:
+        raise UserError(f"Expected one score per label, got shapes {scores.shape} and {labels.shape}.")
+    if not len(labels):
+        raise UserError("There are no rows to evaluate.")
+    positive = labels == 1
+    if not (positive | (labels == 0)).all():
+        raise UserError("Labels must be 0 or 1.")
+    if not np.isfinite(scores).all():
+        raise UserError("Some scores are NaN or infinite. If training diverged, lower the learning rate.")
+    return positive, scores
+
+
+def checked_probabilities(scores: ArrayLike) -> np.ndarray:
+    scores = np.asarray(scores, dtype=np.float64)
+    if not ((scores >= 0) & (scores <= 1)).all():
+        raise UserError("A model's scores must be probabilities, from 0 to 1, with no NaN.")
+    return scores
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Counts at each distinct score that a positive holds, best first.
+
+    Arrays are [..., levels]. Leading axes hold resamples, and each metric then has one value for each.
+    A metric that needs a class which is absent is NaN.
+    """
+
+    positives: np.ndarray
+    negatives_above: np.ndarray
+    negatives_through: np.ndarray  # above or tied
+    negatives: np.ndarray  # [...], in all
+
+    @classmethod
+    def of(cls, labels: ArrayLike, scores: ArrayLike) -> "Ranking":
+        positive, values = checked(labels, scores)
+        # Sorting values is several times faster than the argsort that scoring row by row needs.
+        others = np.sort(values[~positive])
+        levels, counts = np.unique(values[positive], return_counts=True)
+        above = len(others) - np.searchsorted(others, levels, side="right")
+        through = len(others) - np.searchsorted(others, levels, side="left")
+        return cls(counts[::-1], above[::-1], through[::-1], np.asarray(len(others)))
+
+    def pr_auc(self) -> np.ndarray:
+        found = np.cumsum(self.positives, axis=-1, dtype=np.float64)
+        precision = found / np.maximum(found + self.negatives_through, 1)
+        return ratio(np.vecdot(precision, self.positives), self.positives.sum(-1))
+
+    def roc_auc(self) -> np.ndarray:
+        beaten_by = (self.negatives_above + self.negatives_through) / 2
+        pairs = self.positives.sum(-1, dtype=np.float64) * self.negatives
+        return 1 - ratio(np.vecdot(beaten_by, self.positives), pairs)
+
+    def top(self, percent: float) -> tuple[np.ndarray, np.ndarray]:
+        """Precision and recall in the best `percent` of rows, rounded up to a whole row.
+
+        Rows tied at the cut count by their share, which is the mean over all ways to break the tie.
+        """
+        total = self.positives.sum(-1, dtype=np.float64)
+        places = np.ceil((total + self.negatives) * percent / 100)
+        ahead = np.cumsum(self.positives, axis=-1, dtype=np.float64) - self.positives + self.negatives_above
+        tied = self.positives + self.negatives_through - self.negatives_above
+        inside = np.clip((places[..., None] - ahead) / np.maximum(tied, 1), 0, 1)
+        found = np.vecdot(inside, self.positives)
+        return ratio(found, places), ratio(found, total)
+
+
+def ratio(part: ArrayLike, whole: ArrayLike) -> np.ndarray:
+    """NaN for 0 / 0, without a warning."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.divide(part, whole, dtype=np.float64)

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from gnn_tax.errors import UserError
+from gnn_tax.evaluation.calibration import Platt
+
+EXTREMES = np.array([0, 1e-300, 1e-30, 1e-9, 0.01, 0.5, 0.6, 0.99, 1 - 1e-7, 1 - 1e-15, 1])
+
+
+def test_it_undoes_a_class_weight():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(-4, 1.5, 100_000)
+    labels = rng.random(len(logits)) < expit(logits)
+    platt = Platt.fit(labels, expit((logits + 3.5) / 2))
+    assert (platt.slope, platt.intercept) == pytest.approx((2, -3.5), abs=0.06)
+    assert platt(expit((logits + 3.5) / 2)).mean() == pytest.approx(labels.mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "raw"),
+    [
+        ([0, 1], [0, 1]),
+        ([0] * 500 + [1] * 5, [0.49] * 500 + [0.51] * 5),
+        ([0, 0, 1], [0.3, 0.3, 0.3]),
+        ([1, 1, 0, 0], [0.1, 0.2, 0.8, 0.9]),
+        ([0, 0, 0], [0.1, 0.2, 0.9]),
+        ([1], [1]),
+    ],
+    ids=["zero and one", "separable", "constant", "backwards", "one class", "one row"],
+)
+def test_awkward_input_keeps_the_ranking(labels, raw):
+    platt = Platt.fit(labels, raw)
+    scores = platt(EXTREMES)
+    assert platt.slope > 0
+    assert (np.diff([0, *scores, 1]) >= 0).all()
+    assert len(set(platt(raw))) == len(set(raw))
+    assert scores.dtype == np.float64
+
+
+@pytest.mark.parametrize("slope", [1e-3, 1, 5])
+def test_extreme_scores_stay_distinct(slope):
+    assert (np.diff([0, *Platt(slope, -2)(EXTREMES), 1]) > 0).all()
+
+
+def test_scores_without_signal_become_the_base_rate():
+    labels = np.arange(10_000) < 300
+    assert Platt.fit(labels, np.full(10_000, 0.5))([0.5]) == pytest.approx(0.03, abs=1e-3)
+
+
+def test_logits_are_refused():
+    with pytest.raises(UserError, match="probabilities"):
+        Platt.fit([0, 1], [-2.0, 3.0])
