@@ -1,6 +1,7 @@
 """The metrics of one set of scores. A positive is an enterprise that falls into arrears."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +9,14 @@ from numpy.typing import ArrayLike
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.ranking import Ranking, checked, checked_probabilities, ratio
 
-TOP_PERCENTS = (1, 5)
+RANKING_METRICS: dict[str, Callable[[Ranking], np.ndarray]] = {
+    "pr_auc": Ranking.pr_auc,
+    "roc_auc": Ranking.roc_auc,
+    "precision_top_1": lambda ranking: ranking.top(1)[0],
+    "recall_top_1": lambda ranking: ranking.top(1)[1],
+    "precision_top_5": lambda ranking: ranking.top(5)[0],
+    "recall_top_5": lambda ranking: ranking.top(5)[1],
+}
 # Zheng and Li's words for a ROC-AUC, each with its lower bound.
 AUC_GRADES = ((0.9, "outstanding"), (0.8, "excellent"), (0.7, "acceptable"), (0.0, "poor"))
 
@@ -50,8 +58,9 @@ def evaluate(
     """
     positive, raw = checked(labels, raw_scores)
     _, calibrated = checked(labels, checked_probabilities(scores))
+    ranking = Ranking.of(positive, raw)
     return {
-        **ranking_metrics(Ranking.of(positive, raw)),
+        **{name: float(metric(ranking)) for name, metric in RANKING_METRICS.items()},
         "chance": float(positive.mean()),
         **_probability_metrics(positive, calibrated),
         **_decision_metrics(positive, raw > 0.5),
@@ -63,11 +72,10 @@ def evaluate(
     }
 
 
-def ranking_metrics(ranking: Ranking) -> dict[str, float]:
-    metrics = {"pr_auc": ranking.pr_auc(), "roc_auc": ranking.roc_auc()}
-    for percent in TOP_PERCENTS:
-        metrics[f"precision_top_{percent}"], metrics[f"recall_top_{percent}"] = ranking.top(percent)
-    return {name: float(value) for name, value in metrics.items()}
+def ranking_metric(ranking: Ranking, name: str) -> np.ndarray:
+    if name not in RANKING_METRICS:
+        raise UserError(f"{name!r} is not a ranking metric. Choose from {', '.join(RANKING_METRICS)}.")
+    return RANKING_METRICS[name](ranking)
 
 
 def _probability_metrics(positive: np.ndarray, scores: np.ndarray) -> dict[str, float]:

@@ -53,6 +53,16 @@ class Ranking:
         through = len(others) - np.searchsorted(others, levels, side="left")
         return cls(counts[::-1], above[::-1], through[::-1], np.asarray(len(others)))
 
+    def coarsened(self, levels: int) -> "Ranking":
+        """At most `levels` levels of about equally many positives, made by tying neighbours."""
+        if len(self.positives) <= levels:
+            return self
+        found = np.cumsum(self.positives)
+        last = np.unique(np.searchsorted(found, np.linspace(0, found[-1], levels + 1)[1:]))
+        first = np.append(0, last[:-1] + 1)
+        positives = np.diff(found[last], prepend=0)
+        return Ranking(positives, self.negatives_above[first], self.negatives_through[last], self.negatives)
+
     def pr_auc(self) -> np.ndarray:
         found = np.cumsum(self.positives, axis=-1, dtype=np.float64)
         precision = found / np.maximum(found + self.negatives_through, 1)
