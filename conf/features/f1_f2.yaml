@@ -1,0 +1,3 @@
+defaults: [f1_f2_f3, _self_]
+name: f1_f2
+f3: false

@@ -1,0 +1,2 @@
+# Earlier windows train, the last but one validates, the last tests.
+name: temporal

@@ -1,0 +1,92 @@
+"""F1, the region's indicators, and F2, the enterprise's own attributes."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.errors import UserError
+from gnn_tax.features.schema import Columns, Schema
+from gnn_tax.graph.days import PAST, UNDATED
+from gnn_tax.graph.snapshot import visible_history
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.rows import Rows
+
+Column = np.ndarray | pd.Categorical
+AGE = "f2_enterprise_age"
+
+
+def lag_name(column: str, lag: int) -> str:
+    """The name of a `history` column's value `lag` rows back, 1 being the newest."""
+    return f"f2_{column}_lag{lag}"
+
+
+def attribute_features(
+    timeline: Timeline, schema: Schema, rows: Rows, steps: int, macro_lag: int
+) -> list[tuple[str, Column]]:
+    founded = timeline.founded[rows.enterprise]
+    # A labels table may name an enterprise before its founding, when nothing is known of it.
+    known = np.where(founded < rows.day, rows.enterprise, -1)
+    today = np.where(rows.day == UNDATED, timeline.today(int(rows.day.max(initial=0))), rows.day)
+    columns: list[tuple[str, Column]] = []
+    if schema.macro:
+        latest = _macro_rows(timeline, known, rows.day, macro_lag)
+        columns += [(f"f1_{name}", values) for name, values in take(timeline.macro, schema.macro, latest).items()]
+    columns += [(f"f2_{name}", values) for name, values in take(timeline.enterprises, schema.attributes, known).items()]
+    if schema.age:
+        columns.append((AGE, np.where((known >= 0) & (founded > PAST), (today - founded) / 365.25, np.nan)))
+    if schema.history:
+        for lag, some in enumerate(visible_history(timeline.history, known, rows.day, steps), 1):
+            past = take(timeline.history, schema.history, some)
+            columns += [(lag_name(name, lag), values) for name, values in past.items()]
+    return columns
+
+
+def take(table: pa.Table, columns: Columns, rows: np.ndarray) -> dict[str, Column]:
+    """The given rows of `columns`, where row -1 is empty."""
+    return {
+        name: _numbers(name, table[name], rows) if kind == "number" else _categories(table[name], rows)
+        for name, kind in columns.items()
+    }
+
+
+def _numbers(name: str, column: pa.ChunkedArray, rows: np.ndarray) -> np.ndarray:
+    try:
+        values = column.cast(pa.float64()).to_numpy()[rows]
+    except pa.ArrowInvalid as error:
+        raise UserError(
+            f"The column {name} held numbers when the model was fitted, and now holds text: {error}"
+        ) from None
+    values[rows < 0] = np.nan
+    return values
+
+
+def _categories(column: pa.ChunkedArray, rows: np.ndarray) -> pd.Categorical:
+    coded = _coded(column)
+    codes = np.where(rows < 0, -1, coded.indices.fill_null(-1).to_numpy()[rows])
+    return pd.Categorical.from_codes(codes, coded.dictionary.to_pandas(), validate=False)
+
+
+def _coded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    if pa.types.is_dictionary(column.type):
+        return column.chunk(0)
+    # New data may happen to hold only those categories that look like numbers.
+    return column.cast(pa.string()).combine_chunks().dictionary_encode()
+
+
+def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag: int) -> np.ndarray:
+    """For each sample, the row of `macro` with its region's latest year that it may see, or -1."""
+    macro: pa.Table = timeline.macro
+    if "region" not in timeline.enterprises.column_names:
+        raise UserError("There is a macro table, but enterprises has no region column to join it on.")
+    region = _coded(timeline.enterprises["region"])
+    home = np.where(enterprise < 0, -1, region.indices.fill_null(-1).to_numpy()[enterprise])
+    of_row = pc.index_in(macro["region"], region.dictionary).fill_null(-1).to_numpy()
+    year = macro["year"].to_numpy()
+    position, days = pd.factorize(day)
+    last_year = days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970 - 1 - lag
+    latest = np.full((len(days), len(region.dictionary) + 1), -1)  # the last column serves region -1
+    for number, limit in enumerate(last_year):
+        allowed = np.flatnonzero((year <= limit) & (of_row >= 0))
+        np.maximum.at(latest[number], of_row[allowed], allowed)
+    return latest[position, home]

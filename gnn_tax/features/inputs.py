@@ -1,0 +1,114 @@
+"""A model's only window on the data."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gnn_tax.cache import cached_array
+from gnn_tax.console import track
+from gnn_tax.errors import UserError
+from gnn_tax.features.attributes import Column, attribute_features, take
+from gnn_tax.features.f3 import f3_names, f3_values
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import PAST, UNDATED, Period
+from gnn_tax.graph.shuffle import shuffled
+from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.rows import Rows
+from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.sources.base import digest
+
+_WORTH_CACHING = 20_000  # rows
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Each method shows only what `features` allows and what was known before the date asked for.
+
+    One rule is left to the model: a snapshot holds everybody's events, so without `features.own_events` a model
+    must keep an enterprise's events and labels from reaching that same enterprise. `frame` does so already.
+    """
+
+    timeline: Timeline
+    features: FeatureSet
+    task: TaskSettings
+    schema: Schema
+    # Where prepared arrays are kept, and the fingerprint of the data.
+    cache: tuple[Path, str] | None = None
+
+    def snapshot(self, day: int) -> Snapshot:
+        timeline, schema, window = self.timeline, self.schema, self.features.window
+        exists, today = timeline.founded < day, timeline.today(day)
+        since = PAST if window is None else Period.parse(window, "features.window").before(today)
+        snapshot = Snapshot(
+            day,
+            exists,
+            links={kind: visible_links(timeline.links.get(kind), day, exists) for kind in schema.links},
+            relations={kind: visible_relations(timeline.relations.get(kind), day, exists) for kind in schema.relations},
+            events={kind: visible_events(timeline.events.get(kind), today, exists, since) for kind in schema.events},
+            labels={kind: visible_events(table, today, exists, since) for kind, table in self._labels.items()},
+        )
+        return shuffled(snapshot, self.features.shuffle_seed) if self.features.shuffle_links else snapshot
+
+    def attributes(self, rows: Rows) -> pd.DataFrame:
+        """The F1 and F2 columns: float64 with NaN for empty, or categorical with categories in no fixed order."""
+        return _frame(self._attributes(rows), len(rows))
+
+    def frame(self, rows: Rows) -> pd.DataFrame:
+        """The F1, F2 and F3 columns."""
+        ties = self.schema.links + self.schema.relations
+        names = f3_names(ties, list(self.schema.events), self.features.own_events)
+        values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else []
+        return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
+
+    def event_attributes(self, kind: str, rows: np.ndarray) -> pd.DataFrame:
+        """The attributes of a snapshot's events, given their `row`. Known labels have none."""
+        columns = self.schema.events.get(kind, {})
+        if kind not in self.timeline.events:
+            empty = {"number": np.empty(0), "text": pd.Categorical([])}
+            return _frame([(name, empty[of]) for name, of in columns.items()], len(rows))
+        return _frame(list(take(self.timeline.events[kind], columns, rows).items()), len(rows))
+
+    def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """`compute()`, from disk if any job has run it on these inputs and rows. It must hold nothing fitted.
+
+        The key covers this package's preparing code; other code must put a digest of itself in `name`.
+        """
+        if self.cache is None or len(rows) < _WORTH_CACHING:
+            return compute()
+        root, fingerprint = self.cache
+        which = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32)).hexdigest()
+        return cached_array(root, digest(name, fingerprint, self.features, self.task, self.schema, which), compute)
+
+    def _attributes(self, rows: Rows) -> list[tuple[str, Column]]:
+        return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.macro_lag)
+
+    def _f3(self, rows: Rows, columns: int) -> np.ndarray:
+        values = np.empty((columns, len(rows)))
+        for day, positions in track(list(rows.by_day()), "Graph features"):
+            values[:, positions] = f3_values(self.snapshot(day), rows.enterprise[positions], self.features.own_events)
+        return values
+
+    @cached_property
+    def _labels(self) -> dict[str, pa.Table | None]:
+        """Each label as an event on the last day of its window, so that it is known from the day after."""
+        labels = self.timeline.labels
+        if not self.schema.labels or labels is None or labels["as_of"][0].as_py() == UNDATED:
+            return dict.fromkeys(LABEL_KINDS if self.schema.labels else ())
+        last_day = self.task.window.after(labels["as_of"].to_numpy()) - 1
+        events = pa.table({"date": last_day, "enterprise_id": labels["enterprise_id"]})
+        return {kind: events.filter(labels["label"].to_numpy() == label) for label, kind in enumerate(LABEL_KINDS)}
+
+
+def _frame(columns: list[tuple[str, Column]], size: int) -> pd.DataFrame:
+    if twice := [name for name, count in Counter(name for name, _ in columns).items() if count > 1]:
+        raise UserError(f"Two features would both be called {twice[0]}. Rename one of the columns or kinds in it.")
+    return pd.DataFrame(dict(columns), index=pd.RangeIndex(size), copy=False)

@@ -1,0 +1,60 @@
+"""A snapshot as PyG HeteroData."""
+
+import numpy as np
+import torch
+from torch_geometric.data import HeteroData
+
+from gnn_tax.graph.snapshot import Snapshot
+
+ENTERPRISE = "enterprise"
+
+
+def to_hetero_data(
+    snapshot: Snapshot, also: np.ndarray | None = None, device: torch.device | str = "cpu"
+) -> HeteroData:
+    """The snapshot's structure, without attributes. Enterprises in `also` are nodes even if not yet founded.
+
+    Each node type has `n_id`, its ascending row numbers in the timeline, and each event type has `age` in days.
+    Edge types are (enterprise, has, K) and (K, of, enterprise) for each link or event kind K, and
+    (enterprise, K, enterprise) and (enterprise, rev_K, enterprise) with `edge_weight` for each relation kind.
+    `link_kinds`, `relation_kinds` and `event_kinds` list them; known labels are among the last.
+    """
+
+    def tensor(array: np.ndarray, dtype: torch.dtype = torch.long) -> torch.Tensor:
+        return torch.from_numpy(array).to(device).to(dtype)
+
+    events = snapshot.events | snapshot.labels
+    data = HeteroData()
+    data.link_kinds, data.relation_kinds = list(snapshot.links), list(snapshot.relations)
+    data.event_kinds = list(events)
+    present = snapshot.exists.copy()
+    if also is not None:
+        present[also] = True
+    node = _add_nodes(data, ENTERPRISE, tensor(present, torch.bool))
+
+    for kind, links in snapshot.links.items():
+        contact = tensor(links.contact)
+        contact_node = _add_nodes(data, kind, torch.bincount(contact) > 0)
+        _add_edges(data, kind, node[tensor(links.enterprise)], contact_node[contact])
+    for kind, some in events.items():
+        data[kind].n_id, data[kind].age = tensor(some.row), tensor(some.age, torch.float32)
+        data[kind].num_nodes = len(some.row)
+        _add_edges(data, kind, node[tensor(some.enterprise)], torch.arange(len(some.row), device=device))
+    for kind, edges in snapshot.relations.items():
+        ends = node[tensor(np.stack([edges.source, edges.target]))]
+        for name, edge_index in ((kind, ends), (f"rev_{kind}", ends.flip(0))):
+            data[ENTERPRISE, name, ENTERPRISE].edge_index = edge_index
+            data[ENTERPRISE, name, ENTERPRISE].edge_weight = tensor(edges.weight, torch.float32)
+    return data
+
+
+def _add_nodes(data: HeteroData, kind: str, present: torch.Tensor) -> torch.Tensor:
+    """Returns the node number of each timeline row that is present."""
+    data[kind].n_id = present.nonzero().flatten()
+    data[kind].num_nodes = len(data[kind].n_id)
+    return present.cumsum(0) - 1
+
+
+def _add_edges(data: HeteroData, kind: str, enterprise: torch.Tensor, other: torch.Tensor) -> None:
+    data[ENTERPRISE, "has", kind].edge_index = torch.stack([enterprise, other])
+    data[kind, "of", ENTERPRISE].edge_index = torch.stack([other, enterprise])

@@ -1,0 +1,91 @@
+"""Exact sums over each enterprise's distinct related enterprises, without listing the pairs."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from gnn_tax.graph.snapshot import Links, Relations
+
+_BLOCK = 20_000_000  # overlaps held in memory at a time
+
+
+def sum_over_relations(relations: Relations, values: np.ndarray) -> np.ndarray:
+    """For each enterprise, the sum of `values` [enterprises, columns] over those related in either direction."""
+    ends = np.r_[relations.source, relations.target], np.r_[relations.target, relations.source]
+    return _pattern(*ends, (len(values), len(values))) @ values
+
+
+def sum_over_links(links: Links, values: np.ndarray) -> np.ndarray:
+    """For each enterprise, the sum of `values` [enterprises, columns] over the others that share a contact.
+
+    Values are summed per contact and gathered back. That counts an enterprise once for each contact shared,
+    so the repeats are then taken off. Whole numbers give exact results.
+    """
+    size = np.bincount(links.contact)
+    shared = size[links.contact] > 1
+    enterprise, contact = links.enterprise[shared], links.contact[shared]
+    number = np.cumsum(size > 1, dtype=np.int32) - 1
+    contact, size = number[contact], size[size > 1]
+    degree = np.bincount(enterprise, minlength=len(values))
+    member = sparse.csr_array(
+        (np.ones(len(contact), values.dtype), contact, np.r_[0, np.cumsum(degree)]), (len(values), len(size))
+    )
+    totals = member @ (member.T @ values)
+    totals -= values * (degree > 0)[:, None]
+    several = degree[enterprise] > 1
+    if several.any():
+        owner, repeats = _repeats(enterprise[several], contact[several], size, values)
+        totals[owner] -= repeats
+    return totals
+
+
+def _repeats(
+    enterprise: np.ndarray, contact: np.ndarray, size: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What enterprises with several shared contacts have counted more than once.
+
+    With contacts ordered from the largest, an enterprise met at one contact is a repeat if it also holds one
+    of our earlier contacts. That depends only on the two lists of contacts up to that one, so the work is done
+    once per distinct list: 100,000 firms that share the same two hubs are a single case.
+    """
+    rank = np.argsort(np.argsort(-size, kind="stable"))
+    key = np.sort(enterprise.astype(np.int64) << 32 | rank[contact])
+    enterprise, contact = key >> 32, key & 0xFFFFFFFF
+    owner, first, degree = np.unique(enterprise, return_index=True, return_counts=True)
+    depth = np.arange(len(key)) - np.repeat(first, degree)
+    later = np.flatnonzero(depth)
+    _, example, case = np.unique(_list_numbers(contact, first, degree)[later], return_index=True, return_inverse=True)
+    example = later[example]
+
+    # A case's row marks (its last contact, each earlier contact). Two cases overlap if they share a mark.
+    row = np.repeat(np.arange(len(example)), depth[example])
+    earlier = example[row] - 1 - (np.arange(len(row)) - (np.cumsum(depth[example]) - depth[example])[row])
+    _, mark, holders = np.unique(
+        contact[example[row]] << 32 | contact[earlier], return_inverse=True, return_counts=True
+    )
+    marks = _pattern(row, mark, (len(example), len(holders)))
+    of_case = _pattern(case, enterprise[later], (len(example), len(values))) @ values
+    work = np.cumsum(marks @ holders)
+    cuts = np.unique(np.r_[0, np.searchsorted(work, np.arange(_BLOCK, work[-1], _BLOCK)), len(example)])
+    by_mark = marks.T.tocsr()
+    repeated = np.concatenate([(marks[a:b] @ by_mark) @ of_case for a, b in pairwise(cuts)])
+    return owner, np.add.reduceat(repeated[case], first - np.arange(len(first)))
+
+
+def _list_numbers(contact: np.ndarray, first: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    """For each edge, a number that is the same wherever the list of contacts up to that edge is the same."""
+    number = contact.copy()
+    used = int(contact.max()) + 1
+    for depth in range(1, degree.max()):
+        first, degree = first[degree > depth], degree[degree > depth]
+        edge = first + depth
+        distinct, position = np.unique(number[edge - 1] << 32 | contact[edge], return_inverse=True)
+        number[edge] = used + position
+        used += len(distinct)
+    return number
+
+
+def _pattern(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Boolean, so that repeated entries, and products of such matrices, still count as one."""
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)

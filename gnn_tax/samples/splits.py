@@ -1,0 +1,147 @@
+"""Training, validation and test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.errors import UserError
+from gnn_tax.graph.days import UNDATED, Period, to_date
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.rows import Samples
+from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.samples.windows import samples_from_events
+from gnn_tax.tables.schema import SPLITS
+
+_PURGED = -1
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Samples
+    validation: Samples
+    test: Samples
+
+    def items(self) -> list[tuple[str, Samples]]:
+        return [(name, getattr(self, name)) for name in SPLITS]
+
+    def windows(self) -> list[tuple[str, int, int, int]]:
+        """Split, day, samples and positives."""
+        return [
+            (name, day, len(positions), int(samples.label[positions].sum()))
+            for name, samples in self.items()
+            for day, positions in samples.by_day()
+        ]
+
+
+def make_splits(timeline: Timeline, task: TaskSettings, protocol: Protocol = "temporal") -> Splits:
+    if protocol not in ("temporal", "paper"):
+        raise UserError(f"protocol={protocol} is unknown. Choose temporal or paper.")
+    if timeline.labels is not None:
+        samples, split = _from_table(timeline, timeline.labels, task, protocol)
+    else:
+        if task.as_of is not None:
+            raise UserError("task.as_of dates a table of undated labels, and there is none. See task.test_date.")
+        samples = samples_from_events(timeline, task, repeat_positives=protocol == "paper")
+        split = _at_random(samples, task) if protocol == "paper" else _last_windows(samples.day, task.window)
+    splits = Splits(*(samples[np.flatnonzero(split == number)] for number in range(3)))
+    for name, part in splits.items():
+        if not 0 < part.label.sum() < len(part):
+            raise UserError(
+                f"The {name} split has {len(part)} samples and {part.label.sum()} positives, and needs both "
+                "classes. Add data, lengthen task.horizon, or check task.target, task.min_age and the labels."
+            )
+    return splits
+
+
+def _from_table(
+    timeline: Timeline, labels: pa.Table, task: TaskSettings, protocol: Protocol
+) -> tuple[Samples, np.ndarray]:
+    day = labels["as_of"].to_numpy()
+    dated = bool((day != UNDATED).any())
+    _check_settings(timeline, day, dated, task)
+    if (as_of := task.day("as_of")) is not None:
+        day = np.full_like(day, as_of)
+    samples = Samples(labels["enterprise_id"].to_numpy(), day, labels["label"].to_numpy())
+    given = "split" in labels.column_names and labels["split"].null_count < len(labels)
+    if protocol == "paper" or not (given or dated):
+        return samples, _at_random(samples, task)
+    if not given:
+        return samples, _by_date(day, task.window)
+    if labels["split"].null_count:
+        raise UserError(f"labels: {labels['split'].null_count} rows have no split. Give one for all rows or none.")
+    split = pc.index_in(labels["split"], pa.array(SPLITS)).to_numpy()
+    if dated:
+        _refuse_overlaps(day, split, task)
+    return samples, split
+
+
+def _check_settings(timeline: Timeline, day: np.ndarray, dated: bool, task: TaskSettings) -> None:
+    if dated and (day == UNDATED).any():
+        raise UserError("labels: some rows have an as_of and some do not. Date all of them or none.")
+    if dated and task.horizon is None:
+        raise UserError("The labels are dated, so say how long their window is, as in task.horizon=1y or 30d.")
+    if dated and task.as_of is not None:
+        raise UserError("task.as_of is for undated labels, and these have an as_of of their own.")
+    if not dated and timeline.events and task.as_of is None:
+        raise UserError(
+            "The labels have no as_of but the events are dated, so events after the outcome could leak into "
+            "the inputs. Set task.as_of to the date of the prediction."
+        )
+    for name in ("test_date", "observed_until"):
+        if task.day(name) is not None:
+            raise UserError(f"task.{name} is for labels derived from events. With a labels table, use its split.")
+
+
+def _at_random(samples: Samples, task: TaskSettings) -> np.ndarray:
+    random = np.random.default_rng(task.split_seed)
+    split = np.empty(len(samples), np.int8)
+    for label in (0, 1):
+        rows = random.permutation(np.flatnonzero(samples.label == label))
+        for number, part in enumerate(np.split(rows, [round(0.6 * len(rows)), round(0.8 * len(rows))])):
+            split[part] = number
+    return split
+
+
+def _last_windows(day: np.ndarray, window: Period) -> np.ndarray:
+    days = np.unique(day)
+    ends = window.after(days)
+    before_test = days[ends <= days[-1]] if len(days) else days
+    if not len(before_test) or ends[0] > before_test[-1]:
+        found = ", ".join(str(to_date(day)) for day in days) or "none"
+        raise UserError(
+            f"Too few years: protocol=temporal needs three windows that do not overlap, and those with samples "
+            f"start on: {found}. Add years, or shorten task.horizon or task.min_age."
+        )
+    return _cut(day, window, before_test[-1], days[-1])
+
+
+def _by_date(day: np.ndarray, window: Period) -> np.ndarray:
+    days, counts = np.unique(day, return_counts=True)
+    if len(days) < 3:
+        raise UserError(
+            f"The labels have {len(days)} distinct as_of, and a split by date needs three. Add dates, or drop "
+            "the column and set task.as_of for a random split."
+        )
+    earlier = (np.cumsum(counts) - counts) / len(day)
+    test = int(np.clip(np.abs(earlier - 0.8).argmin(), 2, len(days) - 1))
+    validation = int(np.clip(np.abs(earlier - 0.6).argmin(), 1, test - 1))
+    return _cut(day, window, days[validation], days[test])
+
+
+def _cut(day: np.ndarray, window: Period, validation: int, test: int) -> np.ndarray:
+    """Rows whose window reaches into a later split are purged."""
+    end = window.after(day)
+    return np.select([day >= test, (day >= validation) & (end <= test), end <= validation], [2, 1, 0], _PURGED)
+
+
+def _refuse_overlaps(day: np.ndarray, split: np.ndarray, task: TaskSettings) -> None:
+    for number in (0, 1):
+        own, later = day[split == number], day[split > number]
+        if len(own) and len(later) and task.window.after(own.max()) > later.min():
+            raise UserError(
+                f"labels: the windows overlap. The {SPLITS[number]} split has a label of {to_date(own.max())}, whose "
+                f"window (task.horizon={task.horizon}) reaches past {to_date(later.min())}, where a later split "
+                "starts. Drop such rows, or drop the split column to have them cut by date."
+            )

@@ -1,0 +1,115 @@
+"""A fitted model with all that scoring needs: its schema, its feature set and its calibration."""
+
+import inspect
+import json
+import pydoc
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gnn_tax.errors import UserError
+from gnn_tax.evaluation.calibration import Platt
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import UNDATED, DateLike, to_day
+from gnn_tax.models.base import Context, Model
+from gnn_tax.samples.rows import Rows
+from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.training.task import Data, Task, existing, identify, load_timeline
+
+
+@dataclass
+class Fitted:
+    model: Model
+    features: FeatureSet
+    task: TaskSettings
+    schema: Schema
+    calibration: Platt
+    # Raw scores of the validation rows, kept from the fit so that they are not computed twice. Not saved.
+    validation_scores: np.ndarray | None = None
+
+    def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
+        """Any data, seen as this model was fitted to see it."""
+        timeline, place = load_timeline(data, cache)
+        self.schema.check(timeline)
+        return Inputs(timeline, self.features, self.task, self.schema, place)
+
+    def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
+        return _checked_scores(self.model, inputs, rows)
+
+    def predict(self, data: Data, as_of: DateLike | None, cache: Path | None = None) -> pd.DataFrame:
+        """`enterprise_id`, `as_of` and the calibrated `score` of all that exist on the date, riskiest first.
+
+        `as_of` may be None where the model was fitted on undated labels.
+        """
+        inputs = self.inputs(data, cache)
+        as_of = self.task.as_of if as_of is None else as_of
+        if as_of is None and self.schema.events:
+            raise UserError("Give the date to predict for, as in as_of=2021-01-01.")
+        rows = existing(inputs.timeline, UNDATED if as_of is None else to_day(as_of))
+        if not len(rows):
+            raise UserError(f"No enterprise exists on as_of={as_of}.")
+        raw = self.raw_scores(inputs, rows)
+        order = np.argsort(-raw, kind="stable")
+        return identify(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.model.save(folder)
+        kind = type(self.model)
+        parts = {name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")}
+        settings = {name: getattr(self.model, name) for name in inspect.signature(kind).parameters}
+        description = {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": settings, **parts}
+        (folder / "model.json").write_text(json.dumps(description, indent=1, default=_plain))
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> "Fitted":
+        saved = json.loads((folder / "model.json").read_text())
+        kind = pydoc.locate(saved["class"])
+        if not (isinstance(kind, type) and issubclass(kind, Model)):
+            raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
+        model = kind(**saved["settings"])
+        model.load(folder, resolve_device(device))
+        features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
+        return cls(model, features, task, Schema(**saved["schema"]), Platt(**saved["calibration"]))
+
+
+def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
+    """Fit `model` on the training rows and calibrate it on the validation rows. Test rows are not touched."""
+    context = context or Context()
+    context.device = resolve_device(context.device)
+    inputs, validation = task.inputs, task.splits.validation
+    model.fit(inputs, task.splits.train, validation, context)
+    raw = _checked_scores(model, inputs, validation)
+    return Fitted(model, inputs.features, inputs.task, inputs.schema, Platt.fit(validation.label, raw), raw)
+
+
+def resolve_device(device: str) -> str:
+    if device == "cpu":
+        return device
+    import torch
+
+    count = torch.cuda.device_count()
+    if device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if device not in [*["cuda"] * bool(count), *(f"cuda:{number}" for number in range(count))]:
+        raise UserError(f"device={device} is not available: {count} CUDA devices were found. Use device=auto or cpu.")
+    return device
+
+
+def _checked_scores(model: Model, inputs: Inputs, rows: Rows) -> np.ndarray:
+    # The labels are left behind, so that no model can read them.
+    scores = np.asarray(model.score(inputs, Rows(rows.enterprise, rows.day)), np.float64)
+    if scores.shape != (len(rows),) or not ((scores >= 0) & (scores <= 1)).all():
+        raise UserError(
+            f"{type(model).__name__} did not give a probability for each row. If it diverged, lower its learning rate."
+        )
+    return scores
+
+
+def _plain(value: Any) -> Any:
+    return value.isoformat() if hasattr(value, "isoformat") else dict(value) if hasattr(value, "keys") else list(value)

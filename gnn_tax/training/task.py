@@ -1,0 +1,81 @@
+"""Data made ready to train on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gnn_tax.cache import cached_folder
+from gnn_tax.errors import UserError
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import to_dates
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.rows import Rows
+from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.samples.splits import Splits, make_splits
+from gnn_tax.sources.base import Source, digest
+from gnn_tax.tables.schema import Tables
+
+Data = Source | Tables | Timeline
+
+
+@dataclass(frozen=True)
+class Task:
+    inputs: Inputs
+    splits: Splits
+    protocol: Protocol
+
+    def frame(self) -> pd.DataFrame:
+        """Every sample: `enterprise_id`, `as_of`, `split`, `label`, and the F1, F2 and F3 columns."""
+        parts = []
+        for name, samples in self.splits.items():
+            head = identify(self.inputs.timeline, samples).to_pandas().assign(split=name, label=samples.label)
+            parts.append(pd.concat([head, self.inputs.frame(samples)], axis=1))
+        return pd.concat(parts, ignore_index=True)
+
+
+def prepare(
+    data: Data,
+    features: FeatureSet | str = "f1_f2_f3",
+    task: TaskSettings | None = None,
+    protocol: Protocol = "temporal",
+    cache: Path | None = None,
+) -> Task:
+    """With `cache`, a source is read, and its features are computed, once for all jobs."""
+    features = FeatureSet.named(features) if isinstance(features, str) else features
+    task = task or TaskSettings()
+    timeline, place = load_timeline(data, cache)
+    splits = make_splits(timeline, task, protocol)
+    schema = Schema.of(timeline, features, task, int(splits.train.day.max()))
+    own = features.own_events and (schema.events or schema.labels)
+    if not any([schema.macro, schema.attributes, schema.age, schema.history, schema.links, schema.relations, own]):
+        raise UserError("The data has nothing that this feature set allows. Choose another, as in features=f1_f2_f3.")
+    return Task(Inputs(timeline, features, task, schema, place), splits, protocol)
+
+
+def load_timeline(data: Data, cache: Path | None = None) -> tuple[Timeline, tuple[Path, str] | None]:
+    """The timeline, and the `cache` that `Inputs` takes."""
+    if isinstance(data, Timeline):
+        return data, None
+    if isinstance(data, Tables):
+        return Timeline.from_tables(data), None
+    if cache is None:
+        return Timeline.from_tables(data.load()), None
+    key = digest(type(data).__qualname__, data.fingerprint())
+    folder = cached_folder(cache, key, lambda partial: Timeline.from_tables(data.load()).save(partial))
+    pa.default_memory_pool().release_unused()
+    return Timeline.load(folder), (cache, key)
+
+
+def identify(timeline: Timeline, rows: Rows) -> pa.Table:
+    """`enterprise_id` and `as_of`, which is null for undated rows."""
+    return pa.table({"enterprise_id": timeline.ids.take(rows.enterprise), "as_of": to_dates(rows.day)})
+
+
+def existing(timeline: Timeline, day: int) -> Rows:
+    """Every enterprise founded before `day` that had not closed before it."""
+    return Rows.on(day, np.flatnonzero((timeline.founded < day) & (timeline.closed >= day)).astype(np.int32))

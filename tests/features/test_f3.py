@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph import related
+from gnn_tax.graph.days import to_day
+from gnn_tax.graph.snapshot import Links
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.rows import Rows
+from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.tables.build import make_tables
+
+DAYS = pd.date_range("2020-01-01", periods=8)
+
+
+def random_frames(random):
+    size = random.integers(2, 25)
+    ids = np.array([f"e{number:02d}" for number in range(size)])
+
+    def days(count, empty):
+        return pd.Series(random.choice(DAYS, count), dtype="datetime64[us]").where(random.random(count) >= empty)
+
+    def valid(count):
+        start = days(count, 0.5)
+        end = days(count, 0.5)
+        return {"valid_from": start, "valid_to": end.where(~(end < start))}
+
+    links, relations, events = random.choice([0, 10, 150]), random.choice([0, 30]), random.integers(1, 40)
+    frames = {
+        "enterprises": pd.DataFrame({"enterprise_id": ids, "founded": days(size, 0.7)}),
+        "events": pd.DataFrame(
+            {
+                "enterprise_id": random.choice(ids, events),
+                "kind": random.choice(["a", "b"], events),
+                "date": days(events, 0),
+            }
+        ),
+    }
+    if links:
+        value = [f"v{number}" for number in random.integers(0, random.integers(1, 20), links)]
+        kind = random.choice(["line", "desk"], links)
+        frames["links"] = pd.DataFrame(
+            {"enterprise_id": random.choice(ids, links), "kind": kind, "value": value, **valid(links)}
+        )
+    if relations:
+        ends = {"source_id": random.choice(ids, relations), "target_id": random.choice(ids, relations)}
+        frames["relations"] = pd.DataFrame({**ends, "kind": "owns", **valid(relations)})
+    return frames
+
+
+def brute_force(frames, as_of, me):
+    exists = {row.enterprise_id for row in frames["enterprises"].itertuples() if not row.founded >= as_of}
+
+    def visible(name):
+        rows = frames[name].itertuples() if name in frames else []
+        return [row for row in rows if not row.valid_from >= as_of and not row.valid_to < as_of]
+
+    links, tied = visible("links"), {"line": set(), "desk": set(), "owns": set()}
+    for mine in (row for row in links if row.enterprise_id == me):
+        tied[mine.kind] |= {row.enterprise_id for row in links if (row.kind, row.value) == (mine.kind, mine.value)}
+    for row in visible("relations"):
+        if me in (row.source_id, row.target_id):
+            tied["owns"] |= {row.source_id, row.target_id}
+    tied = {kind: (others & exists) - {me} if me in exists else set() for kind, others in tied.items()}
+    past = [row for row in frames["events"].itertuples() if row.date < as_of]
+    expected = {f"f3_{kind}_related": len(others) for kind, others in tied.items()}
+    for kind, others in {**tied, "own": {me} & exists}.items():
+        for event in "ab":
+            total = sum(row.kind == event and row.enterprise_id in others for row in past)
+            expected |= {f"f3_{kind}_{event}_total": total, f"f3_{kind}_{event}_mean": total / max(len(others), 1)}
+    return expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_f3_equals_a_brute_force_count(seed):
+    random = np.random.default_rng(seed)
+    frames, as_of = random_frames(random), random.choice(DAYS[1:].tolist())
+    timeline, features, task = Timeline.from_tables(make_tables(**frames)), FeatureSet.named("f3"), TaskSettings()
+    inputs = Inputs(timeline, features, task, Schema.of(timeline, features, task))
+    frame = inputs.frame(Rows.on(to_day(as_of), np.arange(timeline.size)))
+    kinds = len(timeline.events)
+    assert frame.shape[1] == kinds + (len(timeline.links) + len(timeline.relations)) * (1 + 2 * kinds)
+    for me, row in zip(timeline.ids.to_pylist(), frame.to_dict("records"), strict=True):
+        expected = brute_force(frames, as_of, me)
+        assert row == {name: expected[name] for name in row}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sums_are_exact_when_done_in_blocks(seed, monkeypatch):
+    monkeypatch.setattr(related, "_BLOCK", 50)
+    random = np.random.default_rng(seed)
+    member = random.random((80, 30)) < random.uniform(0.02, 0.4, 30)
+    values = random.integers(0, 5, (80, 3))
+    tied = (member @ member.T) & ~np.eye(80, dtype=bool)
+    assert (related.sum_over_links(Links(*member.nonzero()), values) == tied @ values).all()
+
+
+def test_two_huge_hubs_are_not_written_out():
+    size = 200_000
+    contact = np.stack([np.zeros(size, int), np.ones(size, int), 2 + np.arange(size) // 2], 1).ravel()
+    totals = related.sum_over_links(Links(np.repeat(np.arange(size), 3), contact), np.ones((size, 1), np.int32))
+    assert (totals == size - 1).all()
