@@ -49,9 +49,7 @@ def false_alarm_threshold(labels: ArrayLike, raw_scores: ArrayLike, rate: float)
     return float(np.partition(negatives, place)[place])
 
 
-def evaluate(
-    labels: ArrayLike, raw_scores: ArrayLike, scores: ArrayLike, threshold: float
-) -> dict[str, float]:
+def evaluate(labels: ArrayLike, raw_scores: ArrayLike, scores: ArrayLike, threshold: float) -> dict[str, float]:
     """Every metric, under the same keys for any input; one that is undefined is NaN.
 
     Rankings and decisions come from `raw_scores`; Brier score and log loss from the calibrated `scores`.

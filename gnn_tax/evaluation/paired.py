@@ -116,8 +116,7 @@ def paired_difference(
     """Compare two models on the same rows. Each gives one array of scores per seed."""
     bootstrap = Bootstrap(enterprises, resamples, seed)
     ours, theirs = (
-        np.concatenate([bootstrap.draws(labels, one, [metric]) for one in side])
-        for side in (scores, reference_scores)
+        np.concatenate([bootstrap.draws(labels, one, [metric]) for one in side]) for side in (scores, reference_scores)
     )
     return difference(ours, theirs, confidence)
 

@@ -1,0 +1,1 @@
+"""From run folders to the tables and figures of a paper."""

@@ -1,0 +1,123 @@
+"""Everything that a report states, computed from the runs' predictions."""
+
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from gnn_tax.console import track
+from gnn_tax.errors import UserError
+from gnn_tax.evaluation.metrics import evaluate
+from gnn_tax.evaluation.paired import Bootstrap, Difference, difference
+from gnn_tax.report.curves import Curves
+from gnn_tax.report.options import Options
+from gnn_tax.report.reference import choose_references
+from gnn_tax.report.rows import Metrics, Row, Section, arrange
+from gnn_tax.report.runs import LeftOut, Run, find_folders, read_runs
+from gnn_tax.report.samples import Predictions, Reader
+
+EVERYONE = "all"
+
+
+@dataclass
+class Part:
+    """All samples of a section, or a slice of them. Results are by row, then by metric."""
+
+    size: int
+    positives: int
+    values: dict[Row, dict[str, np.ndarray]] = field(default_factory=dict)  # [seeds]
+    differences: dict[Row, dict[str, Difference]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The rows that were scored on the same samples. Nothing is paired across contests."""
+
+    section: Section
+    period: str
+    reference: Row | None
+    parts: dict[str, Part]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    options: Options
+    contests: list[Contest]
+    curves: dict[Run, Curves]
+    left_out: list[LeftOut]
+    unsaid: list[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for contest in self.contests for row in contest.section.rows]
+
+
+def compare(roots: Sequence[Path], options: Options) -> Comparison:
+    """Compare all runs under `roots`."""
+    runs, left_out = read_runs(_folders(roots))
+    reader = Reader(options.split)
+    predictions: dict[Run, Predictions] = {}
+    scored: dict[Run, tuple[Hashable, Metrics]] = {}
+    curves = {}
+    for run in track(runs, "Reading predictions"):
+        try:
+            predictions[run] = reader.read(run)
+            metrics, curves[run] = _measure(predictions[run], options.split)
+            scored[run] = predictions[run].samples, metrics
+        except (OSError, ValueError, pa.ArrowException) as error:
+            left_out.append(LeftOut(run.path, f"no usable {options.split} predictions: {error}"))
+    if not scored:
+        listed = "".join(f"\n  {one.path}: {one.reason}" for one in left_out)
+        raise UserError(f"No finished run under {', '.join(map(str, roots))}. Run `gnn-tax train`.{listed}")
+    sections, repeats, unsaid = arrange(scored)
+    references = choose_references(sections, options.reference)
+    contests = [_contest(*pair, predictions, options) for pair in zip(sections, references, strict=True)]
+    return Comparison(options, contests, curves, left_out + repeats, unsaid)
+
+
+def _folders(roots: Sequence[Path]) -> list[Path]:
+    for root in roots:
+        if not root.is_dir():
+            raise UserError(f"runs={root} is not a folder. Give the folder of a run or a sweep.")
+    return list({folder.resolve(): folder for root in roots for folder in find_folders(root)}.values())
+
+
+def _measure(predictions: Predictions, split: str) -> tuple[Metrics, Curves]:
+    columns = predictions.samples.labels, predictions.column("raw_score"), predictions.column("score")
+    threshold = predictions.run.metrics.get(split, {}).get("threshold")
+    return evaluate(*columns, np.nan if threshold is None else threshold), Curves.of(*columns)
+
+
+def _contest(section: Section, reference: Row | None, predictions: dict[Run, Predictions], options: Options) -> Contest:
+    # One run's slices serve every row: a pair must be cut in the same place.
+    anchor = predictions[(reference or section.rows[0]).runs[0]]
+    labels = anchor.samples.labels
+    masks = {EVERYONE: np.ones(len(labels), dtype=bool), **anchor.slices()}
+    bootstrap = Bootstrap(anchor.samples.enterprises, options.resamples, options.seed)
+
+    def draw(run: Run) -> np.ndarray:
+        scores = predictions[run].column("raw_score")
+        return np.array([bootstrap.draws(labels, scores, options.metrics, mask) for mask in masks.values()])
+
+    runs = [run for row in section.rows for run in row.runs]
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        drawn = dict(zip(runs, list(track(pool.map(draw, runs), "Resampling", len(runs))), strict=True))
+    parts = {}
+    for index, (name, mask) in enumerate(masks.items()):
+        draws = {row: np.stack([drawn[run][index] for run in row.runs], axis=1) for row in section.rows}
+        parts[name] = _part(labels[mask], draws, reference, options)
+    return Contest(section, anchor.samples.period, reference, parts)
+
+
+def _part(labels: np.ndarray, draws: dict[Row, np.ndarray], reference: Row | None, options: Options) -> Part:
+    """Each of `draws` is [metrics, seeds, 1 + resamples]."""
+    part = Part(len(labels), int(labels.sum()))
+    for row, ours in draws.items():
+        part.values[row] = dict(zip(options.metrics, ours[..., 0], strict=True))
+        if reference is not None and row is not reference:
+            pairs = zip(options.metrics, ours, draws[reference], strict=True)
+            part.differences[row] = {metric: difference(a, b, options.confidence) for metric, a, b in pairs}
+    return part

@@ -1,0 +1,108 @@
+"""A table as CSV, Markdown and LaTeX. Each stands alone, notes included, and users' text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from gnn_tax.report.table import Cell, Table
+
+# In characters: about what a page holds in a small font.
+LATEX_WIDTH = 115
+LATEX_SYMBOLS = str.maketrans(
+    {
+        **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+        # Braced, because after a line break they would be read as its argument.
+        **{symbol: "{" + symbol + "}" for symbol in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "−": "$-$",
+        "–": "--",
+        "Δ": r"$\Delta$",
+        "·": r"$\cdot$",
+        "×": r"$\times$",
+    }
+)
+
+
+def as_csv(table: Table) -> bytes:
+    return records_csv(
+        {
+            "name": row.name,
+            **{group: row.settings.get(f"{group}.name") for group in ("model", "features", "data")},
+            "simulated": row.runs[0].record["simulated"],
+            "protocol": row.runs[0].record["protocol"],
+            "samples": block.section.name,
+            **block.data,
+            **{key: value for cell in cells.values() for key, value in cell.data.items()},
+            "notes": " ".join(row.warnings),
+        }
+        for block in table.blocks
+        for row, cells in block.lines
+    )
+
+
+def records_csv(records: Iterable[dict[str, Any]]) -> bytes:
+    frame = pd.DataFrame(records).map(_defused)
+    frame = frame[sorted(frame.columns, key=lambda column: column == "notes")]
+    # Excel shows Chinese only after a byte-order mark.
+    return frame.to_csv(index=False).encode("utf-8-sig")
+
+
+def _defused(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+
+
+def as_markdown(table: Table, notes: Sequence[str]) -> str:
+    columns = table.columns
+    lines = [f"## {table.title}", "", _markdown(table.caption)]
+    for block in table.blocks:
+        lines += ["", f"**{_markdown(block.heading)}**", ""]
+        lines += [_markdown_line([Cell("Model"), *map(Cell, columns)]), "|:--|" + "--:|" * len(columns)]
+        lines += map(_markdown_line, table.grid(block, columns))
+    return "\n".join([*lines, "", *(f"- {_markdown(note)}" for note in notes)]).rstrip() + "\n"
+
+
+def _markdown_line(cells: Sequence[Cell]) -> str:
+    texts = (f"**{_markdown(cell.text)}**" if cell.strong else _markdown(cell.text) for cell in cells)
+    return f"| {' | '.join(texts)} |"
+
+
+def _markdown(text: str) -> str:
+    # An underscore inside a word, and a bracket that opens no link, are already plain.
+    return re.sub(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^#", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_latex(table: Table, notes: Sequence[str]) -> str:
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, add ctex and compile with XeLaTeX.",
+        r"\begin{table*}",
+        r"\centering\footnotesize",
+        rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}\label{{tab:{table.name}}}",
+    ]
+    for columns in table.panels(LATEX_WIDTH):
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
+        lines += [_latex_line([Cell("Model"), *map(Cell, columns)])]
+        for block in table.blocks:
+            heading = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\itshape {_latex(block.heading)}}} \\"
+            lines += [r"\midrule", heading, *map(_latex_line, table.grid(block, columns))]
+        lines += [r"\bottomrule", r"\end{tabular}}\par\medskip"]
+    lines += [rf"\parbox{{\linewidth}}{{\scriptsize {_latex(' '.join(notes))}}}", r"\end{table*}"]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_line(cells: Sequence[Cell]) -> str:
+    texts = (rf"{{\bfseries\boldmath {_latex(c.text)}}}" if c.strong else _latex(c.text) for c in cells)
+    return " & ".join(texts) + r" \\"
+
+
+def _latex(text: str) -> str:
+    return " ".join(text.split()).translate(LATEX_SYMBOLS)
