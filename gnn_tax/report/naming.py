@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 Settings = dict[str, str]
 
@@ -32,18 +32,17 @@ def distinguishing(configs: Sequence[Settings]) -> tuple[list[Settings], list[st
     return names, list(dict.fromkeys(unsaid))
 
 
-def spell(name: Settings) -> str:
-    """Such as `contagion, f1_f2_f3, links=[phone]`."""
+def spell(name: Settings, keys: Collection[str] = ()) -> str:
+    """Such as `contagion, f1_f2_f3, links=[phone]`. An option keeps its group if `keys` has it in both."""
     words = []
     for key, value in name.items():
         group, _, option = key.partition(".")
         if group not in ("model", "features"):
-            words.append(f"{key.removesuffix('.name') if _is_choice(key) else key}={value}")
+            words.append(f"{group if _is_choice(key) else key}={value}")
         elif option == "name":
             words.append(value)
         else:
-            # An option that both groups have needs its group.
-            clash = all(f"{other}.{option}" in name for other in ("model", "features"))
+            clash = f"model.{option}" in keys and f"features.{option}" in keys
             words.append(f"{key if clash else option}={value}")
     return ", ".join(words)
 

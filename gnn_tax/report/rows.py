@@ -110,11 +110,12 @@ def _name(sections: list[Section]) -> list[str]:
 
 def _tell_apart(rows: list[Row]) -> None:
     """One config makes several rows if the data or the code changed between its runs."""
+    keys = {key for row in rows for key in row.named_by}
     for row in rows:
         twins = [other.runs[0].origin for other in rows if other.named_by == row.named_by]
         origin = row.runs[0].origin.items()
         changed = [f"{key} {digest[:6]}" for key, digest in origin if any(t[key] != digest for t in twins)]
-        row.name = ", ".join([spell(row.named_by), *changed])
+        row.name = ", ".join([spell(row.named_by, keys), *changed])
 
 
 class Footnotes:
