@@ -12,10 +12,7 @@ from gnn_tax.sources.simulator import Simulated, names
 def frames(**settings):
     tables = Simulated(**settings).load()
     found = {name: table.to_pandas(date_as_object=False) for name, table in tables.present().items()}
-    return {
-        name: frame.astype(dict.fromkeys(frame.select_dtypes("category"), str))
-        for name, frame in found.items()
-    }
+    return {name: frame.astype(dict.fromkeys(frame.select_dtypes("category"), str)) for name, frame in found.items()}
 
 
 def samples(data, year):
@@ -115,9 +112,7 @@ def neighbour_evidence(data, year=2020):
 
 @pytest.mark.parametrize(("contagion", "shared_causes"), [(0, 0), (2, 0), (0, 2)])
 def test_neighbours_matter_only_through_the_two_strengths(contagion, shared_causes):
-    evidence = neighbour_evidence(
-        frames(enterprises=150_000, contagion=contagion, shared_causes=shared_causes)
-    )
+    evidence = neighbour_evidence(frames(enterprises=150_000, contagion=contagion, shared_causes=shared_causes))
     assert evidence > 4 if contagion or shared_causes else abs(evidence) < 2.5
 
 

@@ -57,9 +57,7 @@ def company_names(rng: np.random.Generator, firms: Firms) -> pa.Array:
     tails = ["", *BRAND, *pairs]
     head = rng.integers(len(pairs), size=len(firms))
     tail = rng.integers(1, len(BRAND) + 1, len(firms)) * (rng.random(len(firms)) < 0.35)
-    key = np.ravel_multi_index(
-        (firms.city, trade, head, tail), (len(CITIES), counts.sum(), len(pairs), len(BRAND) + 1)
-    )
+    key = np.ravel_multi_index((firms.city, trade, head, tail), (len(CITIES), counts.sum(), len(pairs), len(BRAND) + 1))
     long = np.ones(len(firms), bool)
     long[np.unique(key, return_index=True)[1]] = False
     long |= rng.random(len(firms)) < 0.1

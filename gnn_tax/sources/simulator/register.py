@@ -43,9 +43,7 @@ def write_register(
     }
 
 
-def _links(
-    rng: np.random.Generator, ids: pa.Array, firms: Firms, ties: Ties, closed: np.ndarray
-) -> Iterator[pa.Table]:
+def _links(rng: np.random.Generator, ids: pa.Array, firms: Firms, ties: Ties, closed: np.ndarray) -> Iterator[pa.Table]:
     def chosen(chance: float) -> np.ndarray:
         return rng.random(len(firms)) < chance
 
