@@ -1,0 +1,1 @@
+"""The standard graph networks, built from PyG's own layers."""

@@ -1,0 +1,144 @@
+"""PyG's layers behind one signature: the states of a block's nodes to the messages that its targets receive.
+
+Types are numbered, never named after users' kinds, which torch may refuse as names of parameters. What a target
+receives never depends on what else is in the block.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import HANConv, HeteroLinear, HGTConv, RGCNConv
+
+from gnn_tax.baselines.gnns.graph import Layout
+from gnn_tax.baselines.gnns.sampling import Block
+
+States = dict[int, Tensor]  # by node type, [nodes, channels]
+
+
+class PerEdgeType(nn.Module):
+    """A bipartite layer for each edge type, summed as `HeteroConv` does."""
+
+    def __init__(self, layout: Layout, conv: Callable[[], nn.Module]) -> None:
+        super().__init__()
+        self.ends, self.convs = layout.ends, nn.ModuleList(conv() for _ in layout.ends)
+
+    def forward(self, x: States, own: States, block: Block) -> States:
+        out: States = {}
+        for e, edge_index in block.edges.items():
+            source, target = self.ends[e]
+            # Most types of edge touch few targets, so the layer is run on those alone.
+            reached, position = edge_index[1].unique_consecutive(return_inverse=True)
+            senders = x[source]
+            if len(senders) > edge_index.shape[1]:
+                senders = senders.index_select(0, edge_index[0])
+                edge_index = torch.arange(len(senders), device=senders.device)[None]
+            pair = senders, own[target].index_select(0, reached)
+            messages = self.convs[e](pair, torch.stack([edge_index[0], position]))
+            out[target] = (out[target] if target in out else torch.zeros_like(own[target])).index_add_(
+                0, reached, messages
+            )
+        return out
+
+
+class Relational(nn.Module):
+    """`RGCNConv` on the block as a homogeneous graph."""
+
+    def __init__(self, layout: Layout, channels: int, bases: int | None) -> None:
+        super().__init__()
+        self.ends = layout.ends
+        self.conv = RGCNConv(channels, channels, len(self.ends), bases, root_weight=False, bias=False)
+
+    def forward(self, x: States, own: States, block: Block) -> States:
+        if not block.edges:
+            return {}
+        sources, targets = _offsets(x), _offsets(own)
+        edges = [
+            torch.stack([index[0] + sources[self.ends[e][0]], index[1] + targets[self.ends[e][1]]])
+            for e, index in block.edges.items()
+        ]
+        edge_type = torch.cat([torch.full_like(index[0], e) for e, index in block.edges.items()])
+        out = self.conv((torch.cat(list(x.values())), torch.cat(list(own.values()))), torch.cat(edges, 1), edge_type)
+        return dict(zip(own, out.split([len(some) for some in own.values()]), strict=True))
+
+
+class Hierarchical(nn.Module):
+    """`HANConv`, with each edge type as a meta-path.
+
+    Its semantic attention is a mean over the nodes present. That mean is tracked in training, as batch
+    normalisation does, and stays frozen for scoring.
+    """
+
+    importance: Tensor
+
+    def __init__(self, layout: Layout, channels: int, heads: int) -> None:
+        super().__init__()
+        self.ends, metadata = layout.ends, _metadata(layout)
+        self.names = ["__".join(edge_type) for edge_type in metadata[1]]
+        self.conv = HANConv(channels, channels, metadata, heads)
+        self.register_buffer("importance", torch.zeros(len(self.ends)))
+
+    def forward(self, x: States, own: States, block: Block) -> States:
+        conv, out = self.conv, {}
+        heads = {t: conv.proj[f"n{t}"](some).unflatten(1, (conv.heads, -1)) for t, some in x.items()}
+        for t, positions in block.targets.items():
+            receivers = heads[t].index_select(0, positions)
+            types = [e for e, (_, target) in enumerate(self.ends) if target == t]
+            paths = torch.stack([self._path(e, heads, receivers, block) for e in types])
+            importance = self.importance[types]
+            if self.training:
+                tracked, importance = importance, (conv.q * conv.k_lin(paths).tanh().mean(1)).sum(-1)
+                self.importance[types] = tracked.lerp(importance.detach(), 0.05)
+            out[t] = (importance.softmax(0)[:, None, None] * paths).sum(0)
+        return out
+
+    def _path(self, e: int, heads: States, receivers: Tensor, block: Block) -> Tensor:
+        if e not in block.edges:
+            return torch.zeros_like(receivers).flatten(1)
+        conv, name, senders = self.conv, self.names[e], heads[self.ends[e][0]]
+        alpha = (senders * conv.lin_src[name]).sum(-1), (receivers * conv.lin_dst[name]).sum(-1)
+        return conv.propagate(block.edges[e], x=(senders, receivers), alpha=alpha).relu()
+
+
+class Transformer(nn.Module):
+    """`HGTConv`."""
+
+    def __init__(self, layout: Layout, channels: int, heads: int) -> None:
+        super().__init__()
+        self.ends, metadata = layout.ends, _metadata(layout)
+        self.names = metadata[1]
+        self.conv = HGTConv(channels, channels, metadata, heads)
+        width, types = channels // heads, heads * len(self.ends)
+        self.conv.k_rel, self.conv.v_rel = (_SplitLinear(width, width, types, True, bias=False) for _ in "kv")
+
+    def forward(self, x: States, own: States, block: Block) -> States:
+        # HGTConv pairs edge types with their weights by order, and fails on a block with no edge type.
+        edges = {
+            self.names[e]: torch.stack([index[0], block.targets[self.ends[e][1]][index[1]]])
+            for e, index in sorted(block.edges.items())
+        }
+        states = {f"n{t}": some for t, some in x.items()}
+        if not edges:
+            some = next(iter(x.values()))
+            edges = {self.names[0]: some.new_empty(2, 0, dtype=torch.long)}
+            states = {self.names[0][0]: some[:0], self.names[0][2]: some[:0]} | states
+        out = self.conv(states, edges)
+        return {t: out[f"n{t}"].index_select(0, positions) for t, positions in block.targets.items()}
+
+
+class _SplitLinear(HeteroLinear):
+    """The same products. PyG writes each into a slice of one tensor, whose gradient is then copied for each."""
+
+    def forward_naive(self, x: Tensor, type_ptr: Tensor) -> Tensor:
+        parts = x.split(type_ptr.diff().tolist())
+        return torch.cat([part @ weight for part, weight in zip(parts, self.weight.unbind(), strict=True)])
+
+
+def _metadata(layout: Layout) -> tuple[list[str], list[tuple[str, str, str]]]:
+    edge_types = [(f"n{source}", f"e{e}", f"n{target}") for e, (source, target) in enumerate(layout.ends)]
+    return [f"n{t}" for t in range(len(layout.node_types))], edge_types
+
+
+def _offsets(x: States) -> dict[int, int]:
+    sizes = [len(some) for some in x.values()]
+    return {t: sum(sizes[:number]) for number, t in enumerate(x)}
