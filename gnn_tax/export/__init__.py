@@ -1,0 +1,1 @@
+"""Prepared data, written for other programs."""

@@ -1,0 +1,102 @@
+"""Ways in which the future may reach a model although the time rules hold."""
+
+import numpy as np
+import pandas as pd
+
+from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import PAST
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.training.task import Task
+
+ROWS_PER_CLASS = 4000
+FEWEST_PER_CLASS = 12
+SUSPECT_AUC = 0.9
+
+
+def caveats(task: Task) -> list[str]:
+    """Sentences for a run's record. They cover only what the task's feature set lets a model see."""
+    return undated(task.inputs.timeline, task.inputs.schema) + suspect_columns(task)
+
+
+def undated(timeline: Timeline, schema: Schema) -> list[str]:
+    sentences = []
+    for noun, tables, kinds in [
+        ("links", timeline.links, schema.links),
+        ("relations", timeline.relations, schema.relations),
+    ]:
+        counts = {kind: np.count_nonzero(tables[kind]["start"].to_numpy() == PAST) for kind in kinds}
+        if parts := [f"{kind} {count:,} of {len(tables[kind]):,}" for kind, count in counts.items() if count]:
+            sentences.append(
+                f"Undated {noun} ({'; '.join(parts)}) have no valid_from, so they may be today's ties shown in "
+                "past years."
+            )
+    if names := list(schema.attributes):
+        shown = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        sentences.append(f"Undated attributes ({shown}) may be today's values shown in past years.")
+    return sentences
+
+
+def suspect_columns(task: Task) -> list[str]:
+    """The F1 and F2 columns that all but give away the label, judged on a sample of the training rows."""
+    train, random = task.splits.train, np.random.default_rng(0)
+    classes = [np.flatnonzero(train.label == label) for label in (0, 1)]
+    if min(map(len, classes)) < FEWEST_PER_CLASS:
+        return []
+    chosen = [random.choice(rows, min(len(rows), ROWS_PER_CLASS), replace=False) for rows in classes]
+    sample = train[np.sort(np.concatenate(chosen))]
+    # An enterprise keeps to one half, or a column as good as an id would seem to know its repeated labels.
+    owners, owner = np.unique(sample.enterprise, return_inverse=True)
+    half = random.permutation(len(owners))[owner] % 2
+    positive, prior_odds = sample.label == 1, len(classes[1]) / len(classes[0])
+    bins = int(np.clip(min(map(len, classes)) // 10, 4, 32))
+    return [
+        f"Suspect column: {str(name)[3:]} all but gives away the label ({evidence}). If it was recorded after "
+        "the outcome, remove it."
+        for name, column in task.inputs.attributes(sample).items()
+        if (
+            evidence := _evidence(
+                _likelihood_ratio(_groups(column, positive, bins), positive, half), positive, prior_odds
+            )
+        )
+    ]
+
+
+def _groups(column: pd.Series, positive: np.ndarray, bins: int) -> np.ndarray:
+    """A group for each category or range of numbers, for each very common number, and for empty cells."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.factorize(column.cat.codes.to_numpy())[0]
+    values = column.to_numpy()
+    filled = ~np.isnan(values)
+    # Each class gives its own quantiles, so the rare one is not lost inside a single range.
+    ordered = [np.sort(values[filled & among]) for among in (positive, ~positive)]
+    edges = np.unique(np.concatenate([some[:: max(1, 2 * len(some) // bins)] for some in ordered]))
+    return np.where(filled, 1 + np.searchsorted(edges, values) + np.searchsorted(edges, values, "right"), 0)
+
+
+def _likelihood_ratio(group: np.ndarray, positive: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """How many times commoner each row's group is among positives than negatives, in the other half."""
+    size = int(group.max()) + 1
+    counts = np.bincount(group + size * (positive + 2 * half), minlength=4 * size).reshape(2, 2, size)
+    share = counts / np.maximum(counts.sum(-1, keepdims=True), 1) + 1e-9  # [half, label, group]
+    return (share[:, 1] / share[:, 0])[1 - half, group]
+
+
+def _evidence(ratio: np.ndarray, positive: np.ndarray, prior_odds: float) -> str | None:
+    if (auc := roc_auc(positive, ratio)) >= SUSPECT_AUC:
+        return f"ROC-AUC {auc:.2f} by itself on training rows"
+
+    def shares(rows: np.ndarray, of: np.ndarray) -> tuple[float, float]:
+        """The share of a class that lies in `rows`, and a cautious share of the other class."""
+        return float(rows[of].mean()), (rows[~of].sum() + 1) / (~of).sum()
+
+    # A status such as `revoked` marks only some of the positives, but next to nobody else.
+    needed = max(20, 9 / prior_odds)
+    marked, others = shares(ratio >= needed, positive)
+    if marked >= 0.15 and marked >= needed * others:
+        return f"some of its values hold {marked:.0%} of the training positives and almost no negative"
+    # A flag such as `ever in arrears` clears many negatives, and never a positive.
+    cleared, others = shares(ratio <= 1 / 50, ~positive)
+    if cleared >= 0.3 and cleared >= 50 * others:
+        return f"some of its values hold {cleared:.0%} of the training negatives and almost no positive"
+    return None
