@@ -1,0 +1,1 @@
+"""Lee and Kim's four networks, and the series that they read."""

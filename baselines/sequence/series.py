@@ -1,0 +1,104 @@
+"""A sample as a series: the feature set at the last few dates."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gnn_tax.console import track
+from gnn_tax.features.attributes import lag_name
+from gnn_tax.features.f3 import f3_names, f3_values
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.days import PAST, UNDATED, Period
+from gnn_tax.graph.snapshot import Events, Snapshot
+from gnn_tax.samples.rows import Rows
+
+# For each value that changes over time, its column at each step, oldest first.
+Channels = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Where the steps lie. `history` brings its own; F1 and F3 are taken again every `spacing` before `as_of`."""
+
+    steps: int
+    spacing: str | None  # None for undated samples
+    channels: Channels
+
+    @classmethod
+    def of(cls, inputs: Inputs, train: Rows, spacing: str | None) -> "Series":
+        steps = inputs.features.steps
+        dated = bool((train.day != UNDATED).all())
+        moving = [*(f"f1_{name}" for name in inputs.schema.macro), *_f3_names(inputs)] if dated else []
+        channels = {name: [_back_name(name, back) for back in reversed(range(steps))] for name in moving}
+        for name in inputs.schema.history:
+            channels[lag_name(name, 1)] = [lag_name(name, lag) for lag in range(steps, 0, -1)]
+        return cls(steps, (spacing or inputs.task.horizon or "1y") if dated else None, channels)
+
+    def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
+        """`inputs.frame`, and for F1 and F3 the columns NAME_back1, NAME_back2 and so on."""
+        frame = inputs.frame(rows)
+        if self.spacing is None:
+            return frame
+        spacing = Period.parse(self.spacing, "model.spacing")
+        today = np.where(rows.day == UNDATED, inputs.timeline.today(UNDATED), rows.day)
+        dated = Rows(rows.enterprise, today)
+        earlier = {back: spacing.after(today, -back) for back in range(1, self.steps)}
+        columns = _earlier_f1(inputs, dated, earlier) | _earlier_f3(inputs, dated, earlier)
+        return pd.concat([frame, pd.DataFrame(columns, index=frame.index, copy=False)], axis=1)
+
+    def static(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.drop(columns=[name for names in self.channels.values() for name in names])
+
+    def step(self, frame: pd.DataFrame, step: int) -> pd.DataFrame:
+        """The channels at one step, under the channels' names."""
+        return pd.DataFrame(
+            {name: frame[names[step]] for name, names in self.channels.items()}, frame.index, copy=False
+        )
+
+
+def _back_name(name: str, back: int) -> str:
+    return f"{name}_back{back}" if back else name
+
+
+def _f3_names(inputs: Inputs) -> list[str]:
+    schema = inputs.schema
+    return f3_names(schema.links + schema.relations, list(schema.events), inputs.features.own_events)
+
+
+def _earlier_f1(inputs: Inputs, rows: Rows, earlier: dict[int, np.ndarray]) -> dict[str, np.ndarray | pd.Series]:
+    only_f1 = replace(inputs, schema=replace(inputs.schema, attributes={}, age=False, history={}))
+    return {
+        _back_name(name, back): column
+        for back, day in earlier.items()
+        for name, column in only_f1.attributes(Rows(rows.enterprise, day)).items()
+    }
+
+
+def _earlier_f3(inputs: Inputs, rows: Rows, earlier: dict[int, np.ndarray]) -> dict[str, np.ndarray]:
+    names, window = _f3_names(inputs), inputs.features.window
+    if not names:
+        return {}
+    # One date is a step of many samples, and is worked out once for all of them.
+    wanted = defaultdict(list)
+    for day, positions in rows.by_day():
+        since = PAST if window is None else Period.parse(window, "features.window").before(day)
+        for back, days in earlier.items():
+            wanted[int(days[positions[0]]), since].append((back, positions))
+    values = np.empty((len(earlier), len(names), len(rows)), np.float32)
+    for (day, since), uses in track(list(wanted.items()), "Earlier graph features"):
+        enterprise, place = np.unique(np.concatenate([rows.enterprise[at] for _, at in uses]), return_inverse=True)
+        known = f3_values(_since(inputs.snapshot(day), since), enterprise, inputs.features.own_events)
+        for (back, at), some in zip(uses, np.split(place, np.cumsum([len(at) for _, at in uses])), strict=False):
+            values[back - 1][:, at] = known[:, some]
+    return {_back_name(name, back): values[back - 1, number] for back in earlier for number, name in enumerate(names)}
+
+
+def _since(snapshot: Snapshot, since: int) -> Snapshot:
+    """`features.window` counts back from the sample's date, so an earlier step may not look further back."""
+    recent = {}
+    for kind, events in snapshot.events.items():
+        keep = events.age <= snapshot.day - since
+        recent[kind] = Events(events.enterprise[keep], events.age[keep], events.row[keep])
+    return replace(snapshot, events=recent)
