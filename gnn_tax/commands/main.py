@@ -1,0 +1,44 @@
+"""The `gnn-tax` script. It imports nothing heavy until a command has been chosen.
+
+A command is a module here with `main(arguments)`, whose docstring is its help, and a `conf/NAME.yaml`.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from gnn_tax.commands.help import COMMANDS, command_help, overview
+from gnn_tax.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        _dispatch(name, rest)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except Exception as error:
+        if os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        from gnn_tax.runs.failure import describe
+
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _dispatch(name: str, arguments: list[str]) -> None:
+    if name in ("--help", "-h", "help"):
+        print(overview())
+    elif name == "--version":
+        from importlib.metadata import version
+
+        print(f"gnn-tax {version('gnn-tax')}")
+    elif name not in COMMANDS:
+        raise UserError(f"{name} is not a command. Choose from {', '.join(COMMANDS)}.")
+    elif {"--help", "-h"} & set(arguments):
+        print(command_help(name))
+    else:
+        importlib.import_module(f"gnn_tax.commands.{name}").main(arguments)

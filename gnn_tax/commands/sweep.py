@@ -1,0 +1,139 @@
+"""A sweep: Hydra expands and launches it, and only the jobs that have not finished are launched."""
+
+import functools
+import shlex
+from pathlib import Path
+
+from hydra._internal.callbacks import Callbacks
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig
+
+from gnn_tax.commands.config import CommandLine, plain, short_errors
+from gnn_tax.commands.quoting import quote_text, quoted
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.runs.failure import describe
+from gnn_tax.runs.job import Job, slug
+
+
+def sweep_config(line: CommandLine) -> DictConfig:
+    """The config that says whether and how to sweep. For a single run it is that run's config."""
+    study = [
+        override for override in line.overrides if override.lstrip("+~").startswith(("hydra", "experiment", "variants"))
+    ]
+    if any("experiment=" in override and "," in override for override in study):
+        raise UserError("Run one +experiment at a time.")
+    try:
+        return line.compose(line.overrides, line.flags.multirun)
+    except UserError:
+        # A setting may belong to a swept model or data set and not to the default one. Each job checks its own.
+        config = line.compose(study, sweep=True)
+        if line.flags.cfg or not is_sweep(line, config):
+            raise
+        return config
+
+
+def is_sweep(line: CommandLine, config: DictConfig) -> bool:
+    study = config.hydra.mode == RunMode.MULTIRUN or config.variants or config.hydra.sweeper.get("params")
+    return bool(line.flags.multirun or study)
+
+
+def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], list[tuple[str, str]]]:
+    """The sweep's folder, its finished runs, and the name and reason of each job that failed."""
+    from gnn_tax.runs.config import checked
+    from gnn_tax.runs.sweep import place_jobs, unfinished
+
+    root = _root(config, line)
+    grid = _expand(line, config)
+    shared = set.intersection(*map(set, grid))
+    planned, failures = [], []
+    for number, overrides in enumerate(grid):
+        name = " ".join(override for override in overrides if override not in shared or len(grid) == 1)
+        try:
+            composed = line.compose([*overrides, *config.hydra.overrides.hydra])
+            settings = plain(composed)
+            del settings["variants"]
+            planned.append((name, checked(settings), _subdir(composed, number)))
+        except UserError as error:
+            failures.append((name, str(error)))
+    if not planned and len({reason for _, reason in failures}) == 1:
+        raise UserError(failures[0][1])
+    for name, reason in failures:
+        say(f"Cannot run {name}: {reason}")
+    jobs = place_jobs(planned, root)
+    waiting = unfinished(jobs)
+    say(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
+    reasons = _launch(line, config, root, waiting) if waiting else {}
+    failures += [(job.name, reason) for job in waiting if (reason := reasons.get(job.folder))]
+    return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
+
+
+def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
+    """Each job's overrides. The command line wins over a study's variants, and those over its grid."""
+    if "BasicSweeper" not in config.hydra.sweeper._target_:
+        raise UserError("train sweeps with Hydra's basic sweeper only. To search settings, use gnn-tax tune.")
+    parser = OverridesParser.create(line.loader)
+    typed = [quote_text(override, sweep=True) for override in line.flags.overrides]
+    grid: list[list[str]] = []
+    with short_errors("train"):
+        params = [f"{key}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]
+        for variant in config.variants or [""]:
+            arm = [quote_text(word, sweep=True) for word in shlex.split(str(variant))]
+            overrides = parser.parse_overrides([*params, *arm, *typed])
+            grid += BasicSweeper.split_arguments([item for item in overrides if not item.is_hydra_override()], None)[0]
+    if not grid:
+        raise UserError("The sweep has no jobs: one of its ranges or globs is empty.")
+    return grid
+
+
+def _root(config: DictConfig, line: CommandLine) -> Path:
+    from gnn_tax.sources.base import digest
+
+    with short_errors():
+        # A study sweeps without -m, so its user may well have set the single run's folder.
+        chosen = next((folder for folder in (config.hydra.sweep.dir, config.hydra.run.dir) if folder != "auto"), None)
+    if chosen:
+        return Path(chosen).expanduser()
+    # More seeds, or another launcher, continue the same sweep.
+    command = sorted(override for override in line.overrides if not override.lstrip("+").startswith(("seed=", "hydra")))
+    return Path("runs") / f"{slug(config.hydra.runtime.choices.get('experiment') or 'sweep')}-{digest(command)[:8]}"
+
+
+def _subdir(config: DictConfig, number: int) -> str | None:
+    config.hydra.job.num, config.hydra.job.id = number, str(number)
+    with short_errors():
+        return None if config.hydra.sweep.subdir == "auto" else config.hydra.sweep.subdir
+
+
+def _launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) -> dict[Path, str | None]:
+    """Why the job in each folder failed, if it did."""
+    from gnn_tax.runs.sweep import unfinished
+    from gnn_tax.runs.worker import dismiss
+
+    root.mkdir(parents=True, exist_ok=True)
+    config.hydra.sweep.dir = str(root.resolve())
+    # The launcher composes a config for each job from these, and would make its own subfolder.
+    config.hydra.overrides.hydra += [f"hydra.sweep.dir={quoted(config.hydra.sweep.dir)}", "hydra.sweep.subdir=."]
+    HydraConfig.instance().set_config(config)
+    context = HydraContext(line.loader, Callbacks(config))
+    try:
+        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_job, jobs), config)
+        study = [override for override in line.overrides if "experiment=" in override]
+        results = launcher.launch([study for _ in jobs], initial_job_idx=0)
+        return {job.folder: result.return_value for job, result in zip(jobs, results, strict=True)}
+    except Exception as error:
+        return {job.folder: f"The launcher stopped before it finished. {describe(error)}" for job in unfinished(jobs)}
+    finally:
+        dismiss()
+
+
+def _run_job(jobs: list[Job], _: DictConfig) -> str | None:
+    from gnn_tax.runs.worker import run_apart
+
+    number = HydraConfig.get().job.num
+    say(f"\n[{number + 1}/{len(jobs)}] {jobs[number].name}")
+    return run_apart(jobs[number])

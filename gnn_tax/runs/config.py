@@ -1,0 +1,77 @@
+"""The objects that a plain config describes. Each function reads only the sections that it needs."""
+
+from pathlib import Path
+
+from gnn_tax.cache import default_cache
+from gnn_tax.errors import UserError
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.models.base import Model
+from gnn_tax.runs.building import construct, locate, require
+from gnn_tax.runs.job import Config
+from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.sources.base import Source
+from gnn_tax.training.fitted import resolve_device
+from gnn_tax.training.task import Task, prepare
+
+_SECTIONS = ("data", "task", "protocol", "features", "model")
+_MAX_SEED = 2**31 - 1  # LightGBM's
+
+
+def source_of(config: Config) -> Source:
+    return construct(locate(config["data"], "data", Source), config["data"], "data")
+
+
+def features_of(config: Config) -> FeatureSet:
+    return construct(FeatureSet, config["features"], "features")
+
+
+def settings_of(config: Config) -> TaskSettings:
+    return construct(TaskSettings, config["task"], "task")
+
+
+def task_of(config: Config) -> Task:
+    """Reads the data, through the shared cache."""
+    protocol = config["protocol"]["name"]
+    return prepare(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
+
+
+def model_of(config: Config) -> Model:
+    return construct(locate(config["model"], "model", Model), config["model"], "model")
+
+
+def device_for(model: Model | type[Model], device: str) -> str:
+    """A model with `cpu_only = True` is spared the import of torch that finding a GPU takes."""
+    cpu_only = getattr(model, "cpu_only", False)
+    found = "cpu" if cpu_only and device == "auto" else resolve_device(device)
+    return "cpu" if cpu_only else found
+
+
+def checked(config: Config) -> Config:
+    """The config as a run keeps it, after every check that needs neither the data nor the model's module."""
+    for group in _SECTIONS:
+        if not isinstance(config.get(group), dict):
+            raise UserError(f"The config has no {group} section. Choose one with {group}=NAME.")
+    require("seed", config["seed"], int)
+    require("device", config["device"], str)
+    require("false_alarm_rate", config["false_alarm_rate"], float)
+    if not 0 <= config["seed"] <= _MAX_SEED:
+        raise UserError(f"seed={config['seed']} must be from 0 to {_MAX_SEED}.")
+    if not 0 <= config["false_alarm_rate"] < 1:
+        raise UserError(f"false_alarm_rate={config['false_alarm_rate']} must be at least 0 and below 1.")
+    if extra := sorted(config.keys() - {*_SECTIONS, "seed", "device", "false_alarm_rate"}):
+        raise UserError(f"{extra[0]} is not a setting. See gnn-tax train --help.")
+    config = config | {"data": _anchored(_named(config["data"])), "model": _named(config["model"])}
+    for build in (source_of, features_of, settings_of):
+        build(config)
+    return config
+
+
+def _named(section: Config) -> Config:
+    name = str(section.get("name") or str(section.get("_target_")).rpartition(".")[2])
+    return {"name": name} | {key: value for key, value in section.items() if key not in ("name", "search")}
+
+
+def _anchored(data: Config) -> Config:
+    """With absolute paths, so that a run finds its data from any working directory."""
+    paths = {key: Path(data[key]).expanduser() for key in ("path", "layout") if isinstance(data.get(key), str)}
+    return data | {key: str(path.resolve()) for key, path in paths.items() if key == "path" or path.is_file()}

@@ -1,0 +1,132 @@
+"""One run, from its config to its finished folder. Nothing here knows which model it has."""
+
+import importlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gnn_tax.console import say
+from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
+from gnn_tax.features.slices import slices
+from gnn_tax.graph.days import UNDATED, to_date
+from gnn_tax.models.base import Context, Model
+from gnn_tax.runs.config import device_for, model_of, source_of, task_of
+from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
+from gnn_tax.runs.identity import data_fingerprint, run_key, versions_of
+from gnn_tax.runs.job import Config, Job
+from gnn_tax.runs.writing import begin, finished_key, locked, write_json
+from gnn_tax.samples.rows import Rows
+from gnn_tax.training.fitted import fit
+from gnn_tax.training.task import Task, identify
+
+_WINDOWS_SHOWN = 12
+
+
+def execute(job: Job) -> None:
+    """The folder is touched only once the config and the data have proved sound."""
+    started, config = time.perf_counter(), job.config
+    versions = versions_of(config)
+    if (key := finished_key(job)) and key == run_key(config, data_fingerprint(source_of(config)), versions):
+        say(f"{job.folder} already holds this run, with the same data and code.")
+        return
+    task, model, device = _prepare(config)
+    assert task.inputs.cache is not None
+    fingerprint = task.inputs.cache[1]
+    record = {
+        "format": FORMAT,
+        "key": run_key(config, fingerprint, versions),
+        "fingerprint": fingerprint,
+        "versions": versions,
+        "device": device,
+        "simulated": config["data"]["_target_"].startswith("gnn_tax.sources.simulator."),
+        "protocol": task.protocol,
+        "caveats": announce(task),
+    }
+    with locked(job.folder):
+        if finished_key(job) != record["key"]:  # a job beside this one may have just made it
+            begin(job)
+            say(f"Fitting {config['model']['name']} on {device}.")
+            _fit_and_score(job, task, model, record, started)
+
+
+def announce(task: Task) -> list[str]:
+    """Print the samples of each window and what may leak, and return the latter."""
+    from gnn_tax.inspection.leaks import caveats
+
+    windows = task.splits.windows()
+    if len(windows) > _WINDOWS_SHOWN or task.protocol == "paper":
+        lines = [(name, _span(part.day), len(part), int(part.label.sum())) for name, part in task.splits.items()]
+    else:
+        lines = [(name, _span(np.array([day])), count, positives) for name, day, count, positives in windows]
+    for name, dates, count, positives in lines:
+        say(f"  {name:<10} {dates} {count:>10,} samples {positives:>8,} positives ({positives / count:.1%})")
+    found = list(caveats(task))
+    for caveat in found:
+        say(f"Note: {caveat}")
+    return found
+
+
+def _span(days: np.ndarray) -> str:
+    ends = dict.fromkeys((days.min(), days.max()))
+    return " to ".join("undated" if day == UNDATED else str(to_date(day)) for day in ends)
+
+
+def _prepare(config: Config) -> tuple[Task, Model, str]:
+    """Importing torch takes seconds, so it goes on while Arrow and NumPy read the data."""
+
+    def load_model() -> tuple[Model, str]:
+        model = model_of(config)
+        importlib.import_module("gnn_tax.runs.board")
+        return model, device_for(model, config["device"])
+
+    say(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(load_model)
+        return task_of(config), *loading.result()
+
+
+def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: float) -> None:
+    from gnn_tax.runs.board import Board
+
+    folder, splits = job.folder, task.splits
+    with closing(Board(folder / TENSORBOARD)) as board:
+        board.hparams(job)
+        context = Context(job.config["seed"], record["device"], board.scalar)
+        prepared = time.perf_counter()
+        fitted = fit(model, task, context)
+        fit_ended = time.perf_counter()
+        assert fitted.validation_scores is not None
+        raw = {"validation": fitted.validation_scores, "test": fitted.raw_scores(task.inputs, splits.test)}
+        scored = time.perf_counter()
+        calibrated = {split: fitted.calibration(scores) for split, scores in raw.items()}
+        threshold = false_alarm_threshold(splits.validation.label, raw["validation"], job.config["false_alarm_rate"])
+        metrics = {}
+        for split in raw:
+            labels = getattr(splits, split).label
+            metrics[split] = evaluate(labels, raw[split], calibrated[split], threshold)
+            board.pr_curve(f"pr_curve/{split}", labels, calibrated[split])
+        board.results(metrics)
+    fitted.save(folder / MODEL)
+    _write_rows(folder, task, raw, calibrated)
+    write_json(folder / RECORD, record | {"facts": context.facts})
+    seconds = {"prepare": prepared - started, "fit": fit_ended - prepared, "score": scored - fit_ended}
+    write_json(folder / METRICS, metrics | {"seconds": seconds | {"total": time.perf_counter() - started}})
+
+
+def _write_rows(folder: Path, task: Task, raw: dict[str, np.ndarray], calibrated: dict[str, np.ndarray]) -> None:
+    predictions, groups = [], []
+    for split in raw:
+        samples = getattr(task.splits, split)
+        head = identify(task.inputs.timeline, samples)
+        columns = {"split": pa.repeat(split, len(samples)), "label": samples.label}
+        scores = {"raw_score": raw[split], "score": calibrated[split]}
+        predictions.append(pa.table(dict(zip(head.column_names, head.columns, strict=True)) | columns | scores))
+        groups.append(pa.table(slices(task.inputs, Rows(samples.enterprise, samples.day))))
+    # Ids and scores hardly repeat, and trying a dictionary on them doubles the time.
+    pq.write_table(pa.concat_tables(predictions), folder / PREDICTIONS, use_dictionary=["as_of", "split", "label"])
+    pq.write_table(pa.concat_tables(groups), folder / SLICES)

@@ -1,0 +1,105 @@
+"""Finding and opening run folders. docs/commands.md lists what one holds."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from gnn_tax.errors import UserError
+from gnn_tax.runs.job import Config
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gnn_tax.graph.days import DateLike
+    from gnn_tax.sources.base import Source
+    from gnn_tax.training.fitted import Fitted
+    from gnn_tax.training.task import Data
+
+FORMAT = 1
+CONFIG, RECORD, METRICS, ERROR = "config.yaml", "run.json", "metrics.json", "error.txt"
+MODEL, TENSORBOARD, PREDICTIONS, SLICES = "model", "tensorboard", "predictions.parquet", "slices.parquet"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. Nothing in its folder refers to where that folder is."""
+
+    path: Path
+    config: Config
+    record: dict[str, Any]  # run.json
+    metrics: dict[str, dict[str, float]]
+
+    def predictions(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_parquet(self.path / PREDICTIONS)
+
+    def fitted(self, device: str = "auto") -> "Fitted":
+        from gnn_tax.models.base import Model
+        from gnn_tax.runs.building import locate
+        from gnn_tax.runs.config import device_for
+        from gnn_tax.training.fitted import Fitted
+
+        return Fitted.load(self.path / MODEL, device_for(locate(self.config["model"], "model", Model), device))
+
+    def source(self) -> "Source":
+        """The data that the run was fitted on, from where it was then."""
+        from gnn_tax.runs.config import source_of
+
+        return source_of(self.config)
+
+    def predict(self, as_of: "DateLike | None", data: "Data | None" = None, device: str = "auto") -> "pd.DataFrame":
+        """`Fitted.predict`, on the run's own data unless given other."""
+        from gnn_tax.cache import default_cache
+
+        return self.fitted(device).predict(self.source() if data is None else data, as_of, default_cache())
+
+
+def find_runs(root: Path | str) -> list[Path]:
+    """The run folders at or under `root`, finished or not. Hidden folders, which hold superseded runs, are skipped."""
+    if not Path(root).expanduser().is_dir():
+        raise UserError(f"{root} is not a folder.")
+    found = []
+    for folder, children, files in os.walk(Path(root).expanduser()):
+        children[:] = [child for child in children if not child.startswith(".")]
+        if RECORD in files:
+            found.append(Path(folder))
+    return sorted(found)
+
+
+def open_run(path: Path | str) -> Run:
+    folder = Path(path).expanduser()
+    if not (folder / RECORD).is_file():
+        inside = find_runs(folder)
+        hint = f" It holds {len(inside)}; choose one, such as {inside[0]}" if inside else f" It has no {RECORD}."
+        raise UserError(f"{path} is not a run folder.{hint}")
+    record = read_record(folder)
+    if not (folder / METRICS).is_file():
+        raise UserError(f"The run in {path} did not finish. Repeat the command that started it.")
+    return Run(folder, _read(folder / CONFIG), record, _read(folder / METRICS))
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    record = _read(folder / RECORD)
+    if not isinstance(record.get("format"), int):
+        raise UserError(f"{folder / RECORD} was not written by gnn-tax.")
+    if record["format"] > FORMAT:
+        raise UserError(
+            f"The run in {folder} has format {record['format']}, and this version reads up to {FORMAT}. "
+            "Upgrade gnn-tax."
+        )
+    return record
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = (yaml.safe_load if path.suffix == ".yaml" else json.loads)(path.read_bytes())
+    except (OSError, ValueError, yaml.YAMLError):
+        content = None
+    if not isinstance(content, dict):
+        raise UserError(f"{path} is missing or damaged. Restore it, or train again in another folder.")
+    return content

@@ -1,0 +1,95 @@
+"""Writing into a run folder, so that a kill at any moment loses nothing finished and fakes nothing."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.runs.folder import (
+    CONFIG,
+    ERROR,
+    FORMAT,
+    METRICS,
+    MODEL,
+    PREDICTIONS,
+    RECORD,
+    SLICES,
+    TENSORBOARD,
+    open_run,
+    read_record,
+)
+from gnn_tax.runs.job import Job
+
+# metrics.json is the first to go and run.json the last: between the two, the folder is an unfinished run.
+_CONTENTS = (METRICS, PREDICTIONS, SLICES, MODEL, TENSORBOARD, ERROR, CONFIG, RECORD)
+SUPERSEDED = ".superseded"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its holder dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for the job that is working in {folder}.")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def finished_key(job: Job) -> str | None:
+    """The key of the finished run in the job's folder, if any. A folder that is not the job's to use is refused."""
+    folder, remedy = job.folder, "Choose another folder, or move it away."
+    if not (folder / RECORD).exists():
+        if taken := [name for name in _CONTENTS if (folder / name).exists()]:
+            raise UserError(f"{folder} is not a run folder, and its {taken[0]} would be overwritten. {remedy}")
+        return None
+    record = read_record(folder)
+    if not (folder / METRICS).exists():
+        return None
+    if open_run(folder).config != job.config:
+        raise UserError(f"{folder} holds a finished run with another config. {remedy}")
+    return record["key"]
+
+
+def begin(job: Job) -> None:
+    """Make the folder an unfinished run of this job. A finished run there is kept in a hidden subfolder."""
+    folder = job.folder
+    present = [folder / name for name in _CONTENTS if (folder / name).exists()]
+    if (folder / METRICS).exists():
+        (folder / SUPERSEDED).mkdir(exist_ok=True)
+        kept = Path(tempfile.mkdtemp(prefix="run-", dir=folder / SUPERSEDED))
+        for path in present:
+            (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept / path.name)
+        say(f"The data or the code has changed since the run in {folder}. That run is kept in {kept}.")
+    for path in present:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    write_json(folder / RECORD, {"format": FORMAT})
+    (folder / CONFIG).write_text(yaml.safe_dump(job.config, sort_keys=False, allow_unicode=True), "utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path) as partial:
+        # A model's facts may hold NumPy scalars.
+        partial.write_text(json.dumps(content, indent=1, default=lambda value: value.tolist()))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write, which gets the name `path` only when whole."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
