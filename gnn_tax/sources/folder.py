@@ -1,20 +1,25 @@
 """A user's own folder of tables."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gnn_tax.sources.base import Source, digest
-from gnn_tax.tables.folder import input_files, read_tables
+from gnn_tax.tables.folder import find_inputs, read_tables
+from gnn_tax.tables.reader import readable
 from gnn_tax.tables.schema import Tables
 
 
-@dataclass
 class Folder(Source):
-    path: str | Path
-    layout: str | None = None
+    """`layout` is a ready layout or a YAML file, and `settings` are the fields of `Settings`."""
+
+    def __init__(self, path: str | Path, layout: str | Path | None = None, **settings: Any) -> None:
+        self.path, self.layout, self.settings = path, layout, settings
 
     def load(self) -> Tables:
-        return read_tables(self.path, self.layout)
+        return read_tables(self.path, self.layout, **self.settings)
 
     def fingerprint(self) -> str:
-        return digest("tables", self.layout, files=input_files(self.path, self.layout))
+        inputs = find_inputs(self.path, self.layout, **self.settings)
+        with readable(str(self.path)):
+            readings = [(source.name, source.entries) for source in inputs]
+            return digest("tables", readings, files=[source.file for source in inputs])

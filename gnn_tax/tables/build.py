@@ -1,56 +1,123 @@
-"""From frames to validated `Tables`."""
+"""From frames or parts of files to validated `Tables`."""
 
+from collections.abc import Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
+from gnn_tax.tables import cells as c
+from gnn_tax.tables.align import align
+from gnn_tax.tables.duplicates import UNIQUE, unique_events, unique_rows
+from gnn_tax.tables.findings import Findings
+from gnn_tax.tables.kinds import check_kinds
+from gnn_tax.tables.links import clean_links, column_links
+from gnn_tax.tables.notices import notice_events
+from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, Part, standard_part
+from gnn_tax.tables.register import Register, make_register
 from gnn_tax.tables.schema import OPTIONAL, REQUIRED, Tables, attribute_columns
-
-TYPES = {
-    **dict.fromkeys(("founded", "closed", "valid_from", "valid_to", "date", "as_of"), pa.date32()),
-    "year": pa.int32(),
-    "label": pa.int8(),
-    "weight": pa.float64(),
-}
+from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.sheet import frame_sheet
+from gnn_tax.tables.typed import Stack, stack
 
 
-def make_tables(**frames: Any) -> Tables:
-    """Validate Arrow tables or pandas frames, named as the fields of `Tables`."""
-    tables = {name: _typed(name, frame) for name, frame in frames.items() if frame is not None}
-    if "enterprises" not in tables or not {"events", "labels"} & set(tables):
-        raise UserError("The data needs an `enterprises` table, with `events` or `labels`.")
-    enterprises = tables.pop("enterprises").sort_by("enterprise_id").combine_chunks()
-    ids = enterprises["enterprise_id"].combine_chunks()
-    for name, table in tables.items():
-        for column in {"enterprise_id", "source_id", "target_id"} & set(REQUIRED[name]):
-            rows = pc.index_in(table[column], ids).combine_chunks()
-            coded = pa.DictionaryArray.from_arrays(rows, ids)
-            table = table.set_column(table.column_names.index(column), column, coded).filter(rows.is_valid())
-        tables[name] = table.combine_chunks()
-    return Tables(enterprises=enterprises, **tables)
+def make_tables(*, settings: Settings | None = None, **frames: Any) -> Tables:
+    """Validate and clean Arrow tables or pandas frames, named as the fields of `Tables`.
+
+    Columns may be typed or all text. A categorical attribute stays text even if it looks like numbers.
+    Training needs `events` or `labels`, and says so; data that is only scored may have neither.
+    """
+    if unknown := sorted(set(frames) - set(REQUIRED)):
+        raise UserError(f"There is no table `{unknown[0]}`; the tables are {', '.join(REQUIRED)}.")
+    findings = Findings()
+    parts = [
+        standard_part(name, frame_sheet(f"Table `{name}`", frame), settings or Settings(), findings)
+        for name, frame in frames.items()
+        if frame is not None
+    ]
+    return assemble(parts, findings)
 
 
-def _typed(name: str, frame: Any) -> pa.Table:
-    table = frame if isinstance(frame, pa.Table) else pa.Table.from_pandas(frame, preserve_index=False)
-    if missing := [column for column in REQUIRED[name] if column not in table.column_names]:
-        raise UserError(f"Table `{name}` has no column `{missing[0]}`.")
+def assemble(parts: Iterable[Part], findings: Findings) -> Tables:
+    """Takes the columns out of `parts` as it goes, so that raw text does not outlive its use."""
+    grouped: dict[str, list[Part]] = {}
+    for part in parts:
+        grouped.setdefault(part.table, []).append(part)
+    if "enterprises" not in grouped:
+        raise UserError("The data has no `enterprises` table.")
+    # Arrow's kernels release the GIL, so independent columns are worked on side by side.
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        pending = {name: pool.submit(stack, name, grouped[name], findings) for name in NEEDED if name in grouped}
+        enterprises = pending.pop("enterprises").result()
+        register = make_register(enterprises, findings)
+        pieces = {"links": column_links(enterprises, register.position, findings)}
+        for name in list(pending):
+            table = _aligned(pending.pop(name).result(), register, findings, pool)
+            pieces.setdefault("events" if name == "notices" else name, []).append(table)
+    tables = {name: _checked(name, some, register, findings) for name, some in pieces.items() if some}
+    check_kinds(tables)
+    findings.announce()
+    return Tables(enterprises=register.table.combine_chunks(), findings=findings.table(), **tables)
+
+
+def _aligned(source: Stack, register: Register, findings: Findings, pool: Executor) -> pa.Table:
+    """The usable rows, with rows of the register in place of ids and names."""
+    keys = [key for key in NEEDED[source.name] if key in NAME_OF]
+    pending = {key: pool.submit(align, source, key, register, findings) for key in keys}
+    if source.name == "notices":
+        return notice_events(source, pending["enterprise_id"].result(), register.ids, findings)
+    if source.name == "labels":
+        source = _whole_labels(source)
+    cleaned = clean_links(source, source.parts[0].settings.country_code, findings) if source.name == "links" else None
+    table = source.table.drop_columns([NAME_OF[key] for key in keys if NAME_OF[key] in source.table.column_names])
+    for key in keys:
+        table = table.set_column(table.column_names.index(key), key, pending[key].result())
+    if cleaned:
+        at = table.column_names.index("value")
+        table = table.remove_column(at).take(cleaned[0]).add_column(at, "value", cleaned[1])
+    for key in keys:
+        if table[key].null_count:
+            table = table.filter(table[key].is_valid())
+    if {"valid_from", "valid_to"} <= set(table.column_names) and source.name in ("links", "relations"):
+        backwards = c.flags(pc.less(table["valid_to"], table["valid_from"]))
+        if backwards.any():
+            owners = register.ids.take(table[keys[0]].filter(backwards))
+            findings.add(source.name, "set aside", "valid_to is before valid_from", owners)
+            table = table.filter(~backwards)
+    return table
+
+
+def _whole_labels(labels: Stack) -> Stack:
+    """`as_of` and `split` are each given for every label or for none."""
+    table = labels.table
+    for name in ("as_of", "split"):
+        if name in table.column_names and table[name].null_count:
+            if table[name].null_count < table.num_rows:
+                where = labels.where(c.first(table[name].is_null()))
+                raise UserError(f"{where}: `{name}` is empty. Give it for every label or for none.")
+            table = table.drop_columns(name)
+    return Stack(labels.name, table, labels.parts)
+
+
+def _checked(name: str, pieces: list[pa.Table], register: Register, findings: Findings) -> pa.Table:
+    try:
+        table = pa.concat_tables(pieces, promote_options="default")
+    except pa.ArrowTypeError:
+        raise UserError("`amount` is text in `events` but a number in the notices. Rename one.") from None
+    if name in UNIQUE:
+        table = unique_rows(name, table, register.ids, findings)
+    if name == "events":
+        table = unique_events(table, register.ids, findings)
+    if name == "macro" and "region" in register.table.column_names:
+        regions = register.table["region"].drop_null()
+        lacking = regions.filter(pc.invert(pc.is_in(regions, c.one_chunk(table["region"]))))
+        findings.add("enterprises", "noted", "region is not in macro", lacking)
     columns = {}
-    for column in [*REQUIRED[name], *OPTIONAL[name]]:
-        if column in table.column_names:
-            columns[column] = _cells(table[column]).cast(TYPES.get(column, pa.string()), safe=False)
-    for column in attribute_columns(name, table):
-        cells = _cells(table[column])
-        try:
-            columns[column] = cells.cast(pa.string() if pa.types.is_dictionary(cells.type) else pa.float64())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            columns[column] = cells.cast(pa.string())
+    for key in [*REQUIRED[name], *OPTIONAL[name], *attribute_columns(name, table)]:
+        if key in table.column_names:
+            cells = c.one_chunk(table[key])
+            is_id = key in NAME_OF and key in FIXED[name]
+            columns[key] = pa.DictionaryArray.from_arrays(cells, register.ids) if is_id else cells
     return pa.table(columns)
-
-
-def _cells(column: pa.ChunkedArray) -> pa.Array:
-    cells = column.combine_chunks()
-    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-        return pc.if_else(pc.equal(cells, ""), None, cells)
-    return cells

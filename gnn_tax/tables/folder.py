@@ -1,29 +1,108 @@
 """From a folder of files to `Tables`."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
-
+from gnn_tax.console import track
 from gnn_tax.errors import UserError
-from gnn_tax.tables.build import make_tables
+from gnn_tax.tables.build import assemble
+from gnn_tax.tables.findings import Findings
+from gnn_tax.tables.headers import header_key
+from gnn_tax.tables.layout import SETTINGS, Entry, Layout, load_layout
+from gnn_tax.tables.limits import memory_to_read, require_memory
+from gnn_tax.tables.mapping import map_sheet
+from gnn_tax.tables.parts import Part, shown
+from gnn_tax.tables.reader import SUFFIXES, read_sheets, readable
 from gnn_tax.tables.schema import REQUIRED, Tables
+from gnn_tax.tables.settings import Settings
 
 
-def input_files(path: str | Path, layout: str | None = None) -> list[Path]:
-    if not Path(path).is_dir():
-        raise UserError(f"data.path={path} is not a folder.")
-    files = (Path(path) / f"{name}.{suffix}" for name in REQUIRED for suffix in ("csv", "parquet"))
-    return [file for file in files if file.exists()]
+@dataclass(frozen=True)
+class Input:
+    name: str  # The path within the folder.
+    file: Path
+    entries: tuple[Entry, ...]  # What it may be read as.
 
 
-def read_tables(path: str | Path, layout: str | None = None) -> Tables:
-    return make_tables(**{file.stem: _read(file) for file in input_files(path, layout)})
+def read_tables(path: str | Path, layout: str | Path | None = None, **settings: Any) -> Tables:
+    """Read a folder of tables, or of other files through `layout`. `settings` are the fields of `Settings`."""
+    inputs = find_inputs(path, layout, **settings)
+    findings = Findings()
+    parts = [part for source in track(inputs, "Reading files") for part in _parts(source, findings)]
+    if not any(part.table == "enterprises" for part in parts):
+        raise UserError(
+            f"{path} has no `enterprises` table. Add enterprises.csv (or .tsv, .xlsx, .xls, .parquet), or "
+            "name the layout of a registry export, as in data.layout=qichacha."
+        )
+    return assemble(parts, findings)
 
 
-def _read(file: Path) -> pa.Table:
-    if file.suffix == ".parquet":
-        return pyarrow.parquet.read_table(file)
-    types = dict.fromkeys(pyarrow.csv.open_csv(file).schema.names, pa.string())
-    return pyarrow.csv.read_csv(file, convert_options=pyarrow.csv.ConvertOptions(column_types=types))
+def find_inputs(path: str | Path, layout: str | Path | None = None, **settings: Any) -> list[Input]:
+    """All that `read_tables` depends on. Files too large for the memory are refused here, unread."""
+    folder = Path(str(path)).expanduser()
+    if not folder.is_dir():
+        problem = "is a file; give its folder" if folder.exists() else "does not exist"
+        raise UserError(f"data.path={path} {problem}.")
+    if unknown := sorted(set(settings) - set(SETTINGS)):
+        raise UserError(f"data.{unknown[0]} is not a setting; the settings are {', '.join(SETTINGS)}.")
+    defaults = Settings(**settings)
+    entries = _entries(folder, load_layout(layout, folder, defaults), defaults)
+    inputs = [Input(_name(file, folder), file, tuple(some)) for file, some in sorted(entries.items())]
+    needed = 0
+    for source in inputs:
+        with readable(source.name):
+            needed += memory_to_read(source.file)
+    require_memory(needed, f"Reading {path}")
+    return inputs
+
+
+def _name(file: Path, folder: Path) -> str:
+    return file.relative_to(folder).as_posix()
+
+
+def _entries(folder: Path, layout: Layout, settings: Settings) -> dict[Path, list[Entry]]:
+    ignored = set(_glob(folder, layout.ignore))
+    entries: dict[Path, list[Entry]] = {}
+    for entry in layout.entries:
+        files = [file for file in _glob(folder, entry.files) if file not in ignored]
+        if entry.recognise:
+            files = [file for file in files if file.suffix.lower() in SUFFIXES]
+        elif not files:
+            raise UserError(f"No file in {folder} matches {', '.join(entry.files)}, the layout's `{entry.table}`.")
+        for file in files:
+            entries.setdefault(file, []).append(entry)
+    named = {file for file, some in entries.items() if not all(entry.recognise for entry in some)}
+    tables = [file for file in _glob(folder, ("*",)) if file.suffix.lower() in SUFFIXES]
+    for table in REQUIRED:
+        files = [file for file in tables if file.stem.lower() == table and file not in ignored | named]
+        if len(files) > 1:
+            raise UserError(f"{folder} has both {files[0].name} and {files[1].name}. Keep one.")
+        for file in files:
+            entries.setdefault(file, []).append(Entry(table, (), settings))
+    return entries
+
+
+def _glob(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """Without hidden files, and the lock files that Excel leaves beside open workbooks."""
+    found = {file for pattern in patterns for file in folder.glob(pattern) if file.is_file()}
+    skipped = (".", "~$", "__MACOSX")
+    return sorted(f for f in found if not any(p.startswith(skipped) for p in f.relative_to(folder).parts))
+
+
+def _parts(source: Input, findings: Findings) -> Iterator[Part]:
+    """Every entry that names the file reads it. Otherwise each sheet goes to the first that recognises it."""
+    named = [entry for entry in source.entries if entry.files and not entry.recognise]
+    for entries in [[entry] for entry in named] or [list(source.entries)]:
+        expected = set().union(*(entry.expected() for entry in entries)) if entries[0].header else None
+        mapped = all(entry.columns is not None for entry in entries)
+        for sheet in read_sheets(source.name, source.file, expected, entries[0].settings, mapped):
+            keys = set(map(header_key, sheet.headers))
+            fitting = [e for e in entries if not e.recognise or keys & set(map(header_key, e.recognise))]
+            if not fitting:
+                raise UserError(
+                    f"The layout does not recognise {sheet.origin}, which has {shown(sheet.headers)}. Move it "
+                    "out of the folder, or map it or `ignore` it in a layout of your own."
+                )
+            yield map_sheet(fitting[0], sheet, source.file.name, findings)

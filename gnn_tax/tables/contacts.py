@@ -1,0 +1,126 @@
+"""One spelling for each phone, e-mail and address, and no link from a placeholder.
+
+Each value is judged alone. How many enterprises share it never counts, since later rows would then
+change earlier ones.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.tables import cells as c
+from gnn_tax.tables.parts import CONTACT_KINDS
+
+LIST = r"[;；,，、|\n]"
+# An id such as `p17`, which stands for a contact in anonymised data and is left alone.
+OPAQUE = r"[A-Za-z][\w-]*"
+MASKED = r"[*＊●•×]"
+WITHHELD = r"暂无|未公[示开]|不公[示开]|未提供|未填|不详|未知|^保密$|^没有$|^同上$|^[\pP\pS\s]+$|^0{3,}$"
+
+
+def _runs(length: str) -> str:
+    return "|".join(f"{digit}{{{length}}}" for digit in range(10))
+
+
+COUNTING = "0?12345678?9?0?1?|9?87654321"
+FILLER_PHONE = rf"^(0{{3,}}|{_runs('7,')}|{COUNTING}|\d{{2,3}}({_runs('8')}|12345678)|[1-9]\d\d0{{7}})$"
+FILLER_EMAIL = (
+    r"^(无|暂无|none|null|no-?e?mail|n/a)@|^@|@$"
+    r"|^(0+|1|11+|123(4(56?)?)?|x{2,}|wu|no|na)@(qq|163|126|123|0+|1+|xx+|wu|no|none)\.(com|cn)$"
+)
+VAGUE_ADDRESS = r"^\p{Han}*[省市区县旗镇乡]$"
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    index: np.ndarray  # The cell that each value came from: a cell may hold several, or none.
+    values: pa.Array
+    rejected: pa.Array
+
+
+def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bool = False) -> Cleaned:
+    """`from_column` is for cells of `enterprises`, which people typed: `0` is no id there, and all may be lists."""
+    cells = c.text(column, None)
+    index = np.arange(len(cells))
+    if from_column and kind not in ("phone", "email", "address"):
+        chinese = c.matches(cells, r"\p{Han}")
+        cells = c.amend(cells, chinese, lambda some: c.rewrite(some, (",", ";"), (r"[\s\x{3000}]", "")))
+        index, cells = c.split(cells, r"[;；，、|\n]")
+    if kind == "phone":
+        plain = c.matches(cells, rf"^(1[3-9]\d{{9}}|[1-9]\d{{0,8}}|{OPAQUE})$")
+        index, cells = _split_untidy(cells, plain, lambda some: _phone_lists(some, country_code))
+        junk = c.matches(cells, rf"{FILLER_PHONE}|{c.RUINED}|{MASKED}|\d[xX]{{3}}|^\D*\p{{Han}}\D*$|{WITHHELD}")
+    elif kind == "email":
+        plain = c.matches(cells, rf"^([a-z0-9._+-]+@[a-z0-9.-]*[a-z0-9]|{OPAQUE})$")
+        index, cells = _split_untidy(cells, plain, _email_lists)
+        junk = c.matches(cells, rf"{FILLER_EMAIL}|{MASKED}|^[^@]*\p{{Han}}[^@]*$|{WITHHELD}")
+    elif kind == "address":
+        hidden = c.matches(cells, rf"{MASKED}|{WITHHELD}") | c.flags(pc.is_in(cells, c.BLANK_WORDS))
+        cells = c.amend(cells, c.matches(cells, r"\W") & ~hidden, _addresses)
+        junk = hidden | (c.matches(cells, VAGUE_ADDRESS) & ~c.matches(cells, "[路街道村园]|[小社]区"))
+    elif kind == "legal_person":
+        junk = c.matches(cells, rf"{MASKED}|^\p{{Han}}(某+|[xX]{{2,}})$|{WITHHELD}")
+    else:
+        junk = c.matches(cells, rf"{MASKED}{{2}}|^0{{8,}}$")
+    if from_column:
+        junk = junk | c.matches(cells, "^(0+|1|123(4(56?)?)?)$" if kind == "phone" else "^0+$")
+    junk = junk | c.flags(pc.is_in(cells, c.BLANK_WORDS if kind in CONTACT_KINDS else c.BLANKS))
+    keep = ~junk & c.flags(cells.is_valid())
+    if keep.all():
+        return Cleaned(index, cells, cells[:0])
+    return Cleaned(index[keep], cells.filter(keep), cells.filter(junk))
+
+
+def _split_untidy(
+    cells: pa.Array, plain: np.ndarray, tidy: Callable[[pa.Array], tuple[np.ndarray, pa.Array]]
+) -> tuple[np.ndarray, pa.Array]:
+    """Spend the work of `tidy` on the cells that are not `plain`."""
+    if plain.all():
+        return np.arange(len(cells)), cells
+    source, pieces = tidy(cells.filter(~plain))
+    index = np.concatenate([np.flatnonzero(plain), np.flatnonzero(~plain)[source]])
+    order = np.argsort(index, kind="stable")
+    return index[order], pa.concat_arrays([cells.filter(plain), pieces]).take(order)
+
+
+def _phone_lists(cells: pa.Array, country_code: int) -> tuple[np.ndarray, pa.Array]:
+    cells = c.rewrite(
+        c.half_width(cells),
+        (r"^(\d),(\d+[eE]\+)", r"\1.\2"),
+        (r"^(\d{7,}),0+$", r"\1"),
+        (r"(\d{7}) ?[/ ] ?([+(]?\d[\d)-]{6})", r"\1;\2"),
+    )
+    index, pieces = c.split(cells, LIST)
+    bare = c.rewrite(
+        pieces,
+        (r"(?i)^(tel|phone|fax|mobile|\p{Han}+)[.: ]*([+(]?\d)", r"\2"),
+        (r"(?i)(\d) ?(\(\p{Han}+\)|\p{Han}+|(转|分机|ext\.?|x|#) ?\d{1,5})$", r"\1"),
+        (r"^(\d{7,})\.0+$", r"\1"),
+        (r"^(\(?0\d{2,3}[-) ]+\d{7,8})[-/]\d{1,4}$", r"\1"),
+    )
+    dialled = c.matches(bare, r"^\(?\+?([\s().\p{Pd}]*\d){7,}[\s.]*$")
+    rules = [
+        (r"[^\d+]", ""),
+        (rf"^(\+|00){country_code}0?([1-9]\d{{5,}})$", r"\2"),
+        (r"^(\+|00)([1-9]\d{8,})$", r"\2"),
+        *([(r"^0?86(1[3-9]\d{9})$", r"\1")] if str(country_code) == "86" else []),
+        # The trunk zero goes, since +86 and Excel both drop it.
+        (r"^0([1-9]\d{8,10})$", r"\1"),
+    ]
+    return index, pc.if_else(dialled, c.rewrite(bare, *rules), pieces)
+
+
+def _email_lists(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    index, pieces = c.split(c.rewrite(c.half_width(cells), (r"(@[\w.-]+)[ /]+([\w.+-]+@)", r"\1;\2")), LIST)
+    rules = (r"^.*<(.*)>$", r"\1"), (r"^(mailto|e-?mail|邮箱):|\s|[.。]+$", ""), ("。", ".")
+    return index, c.amend(pieces, c.matches(pieces, "@"), lambda some: c.rewrite(pc.utf8_lower(some), *rules))
+
+
+def _addresses(cells: pa.Array) -> pa.Array:
+    """Punctuation counts only between digits, so that 1-23 and 12-3 stay two doors."""
+    spaced = c.rewrite(pc.utf8_lower(c.half_width(cells)), (r"[^\pL\pN]+", " "))
+    # Twice, because neighbouring matches such as `1 2 3` share a digit.
+    return c.rewrite(spaced, *[(r"(\d) (\d)", r"\1-\2")] * 2, (" ", ""))

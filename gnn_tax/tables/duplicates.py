@@ -1,0 +1,103 @@
+"""Rows that say the same thing twice. No outcome depends on the order of rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.errors import UserError
+from gnn_tax.tables import cells as c
+from gnn_tax.tables.findings import Findings
+
+UNIQUE = {"macro": ("region", "year"), "history": ("enterprise_id", "date"), "labels": ("enterprise_id", "as_of")}
+
+
+def group_numbers(*columns: c.Column) -> np.ndarray:
+    """One int64 for each row, equal where all `columns` are."""
+    numbers = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        coded = c.one_chunk(column).dictionary_encode(null_encoding="encode")
+        if numbers.max(initial=0) >= 2**31:
+            numbers = np.unique(numbers, return_inverse=True)[1]
+        numbers = numbers * len(coded.dictionary) + coded.indices.to_numpy()
+    return numbers
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """True where a value differs from the one before it."""
+    return np.concatenate([np.ones(min(1, len(ordered)), bool), ordered[1:] != ordered[:-1]])
+
+
+def merge_groups(table: pa.Table, group: np.ndarray) -> tuple[pa.Table, list[tuple[str, np.ndarray, pa.Array]]]:
+    """Row g has the least filled value of each column over group g, for groups numbered 0, 1, …
+
+    Also, for each column on which some groups disagree: those groups, and their greatest values.
+    """
+    sizes = np.bincount(group)
+    member = np.empty(len(sizes), np.int64)
+    member[group] = np.arange(len(group))
+    merged, several = table.take(member), sizes > 1
+    if not several.any():
+        return merged, []
+    columns, conflicts = {}, []
+    for name, low, high in _extremes(table.filter(several[group]), group[several[group]]):
+        columns[name] = pc.replace_with_mask(c.one_chunk(merged[name]), several, low)
+        if (differs := c.flags(pc.not_equal(low, high))).any():
+            conflicts.append((name, np.flatnonzero(several)[differs], high.filter(differs)))
+    return pa.table(columns), conflicts
+
+
+def _extremes(table: pa.Table, group: np.ndarray) -> Iterator[tuple[str, pa.Array, pa.Array]]:
+    for name in table.column_names:
+        cells = pa.table({"group": group, "cell": table[name]})
+        found = cells.group_by("group").aggregate([("cell", "min"), ("cell", "max")]).sort_by("group")
+        yield name, c.one_chunk(found["cell_min"]), c.one_chunk(found["cell_max"])
+
+
+def unique_rows(name: str, table: pa.Table, ids: pa.Array, findings: Findings) -> pa.Table:
+    """Merge rows of `macro`, `history` or `labels` that agree, and refuse those that do not."""
+    keys = [key for key in UNIQUE[name] if key in table.column_names]
+    numbers = group_numbers(*(table[key] for key in keys))
+    if run_starts(np.sort(numbers)).all():
+        return table
+    group = np.unique(numbers, return_inverse=True)[1]
+    merged, conflicts = merge_groups(table, group)
+    shown = [c.as_string(ids.take(merged[key]) if key == "enterprise_id" else merged[key]) for key in keys]
+    names = pc.binary_join_element_wise(*shown, ", ")
+    for column, groups, others in conflicts:
+        values = f"{merged[column][groups[0]]} and {others[0]}"
+        raise UserError(
+            f"`{name}` has duplicate rows for {names[groups[0]]} ({', '.join(keys)}) that differ in "
+            f"`{column}`: {values}. Keep one."
+        )
+    sizes = np.bincount(group)
+    findings.add(name, "merged", "repeated row", names.take(np.repeat(np.arange(len(sizes)), sizes - 1)))
+    return merged
+
+
+def unique_events(events: pa.Table, ids: pa.Array, findings: Findings) -> pa.Table:
+    """Of an enterprise's rows with one `event_id`, the earliest stands whole: later ones add nothing to it."""
+    if "event_id" not in events.column_names:
+        return events
+    named = c.flags(events["event_id"].is_valid())
+    if run_starts(np.sort(group_numbers(events["kind"], events["event_id"])[named])).all():
+        return events
+    order = ["date", *(name for name in events.column_names if name != "date")]
+    rows = events.filter(named).sort_by([(name, "ascending") for name in order])
+    earliest = _firsts(group_numbers(rows["kind"], rows["event_id"], rows["enterprise_id"]))
+    findings.add("events", "merged", "same event_id", rows["event_id"].filter(~earliest))
+    rows = rows.filter(earliest)
+    # One case against several enterprises is an event of each.
+    shared = ~_firsts(group_numbers(rows["kind"], rows["event_id"]))
+    findings.add("events", "noted", "event_id shared by several enterprises", rows["event_id"].filter(shared))
+    qualified = pc.binary_join_element_wise(rows["event_id"], ids.take(rows["enterprise_id"]), "@")
+    at = rows.column_names.index("event_id")
+    rows = rows.set_column(at, "event_id", pc.if_else(shared, qualified, rows["event_id"]))
+    return pa.concat_tables([events.filter(~named), rows])
+
+
+def _firsts(numbers: np.ndarray) -> np.ndarray:
+    mask = np.zeros(len(numbers), bool)
+    mask[np.unique(numbers, return_index=True)[1]] = True
+    return mask

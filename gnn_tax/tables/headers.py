@@ -1,0 +1,34 @@
+"""Column names, and the search for the row that holds them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+# How far down a file the header may be.
+DEPTH = 50
+UNIT = re.compile(r"\((?:单位:?)?(万|亿|千)?元\)$")
+UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
+
+
+def column_name(header: object) -> str:
+    """The name under which a column is kept: `Registered Capital ` is `registered_capital`."""
+    words = unicodedata.normalize("NFKC", str(header)).replace("\ufeff", "").lower().split()
+    return "_".join(words)
+
+
+def header_key(header: object) -> str:
+    """What two spellings of one header share: no case, spaces, punctuation or unit of money."""
+    return re.sub(r"[\W_]", "", UNIT.sub("", column_name(header).replace("_", "")))
+
+
+def money_unit(header: str) -> str:
+    """万 for `欠税余额（万元）`."""
+    found = UNIT.search(column_name(header).replace("_", ""))
+    return (found and found[1]) or ""
+
+
+def find_header(rows: Sequence[Sequence[str | None]], expected: Collection[str]) -> tuple[tuple[int, int], int]:
+    """The best row's score (expected keys, filled cells), and its number. The earliest of equals wins."""
+    scores = [(len({header_key(cell) for cell in row if cell} & set(expected)), sum(map(bool, row))) for row in rows]
+    best = max(scores, default=(0, 0))
+    return best, scores.index(best) if scores else 0

@@ -1,0 +1,36 @@
+"""The names of kinds of link, relation and event."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.errors import UserError
+from gnn_tax.tables import cells as c
+from gnn_tax.tables.headers import header_key
+from gnn_tax.tables.parts import CONTACT_KINDS
+
+KNOWN = {header_key(kind): kind for kind in (*CONTACT_KINDS, "tax_arrears", "trust_breaking")}
+RESERVED = ("own", "enterprise")
+
+
+def read_kinds(column: c.Column) -> pa.Array:
+    """`Tax Arrears` is `tax_arrears`. A kind of the user's own keeps its spelling, which configs refer to."""
+
+    def respell(distinct: pa.Array) -> pa.Array:
+        kinds = c.text(c.half_width(distinct)).to_pylist()
+        return pa.array([kind and KNOWN.get(header_key(kind), kind) for kind in kinds], pa.string())
+
+    return c.on_distinct(c.as_string(column), respell)
+
+
+def check_kinds(tables: dict[str, pa.Table]) -> None:
+    seen: dict[str, tuple[str, str]] = {}
+    for name in ("links", "relations", "events"):
+        for kind in sorted(pc.unique(tables[name]["kind"]).to_pylist()) if name in tables else ():
+            if kind in RESERVED:
+                raise UserError(f"`{name}` has the kind `{kind}`, which is a reserved name. Rename it.")
+            other_table, other = seen.setdefault(kind.lower().rstrip(".").replace(" ", "_"), (name, kind))
+            if other_table != name:
+                where = f"in both `{other_table}` and `{name}`"
+                raise UserError(f"The kind `{kind}` is {where}; kinds need distinct names. Rename one.")
+            if other != kind:
+                raise UserError(f"`{name}` spells one kind as `{other}` and as `{kind}`. Use one spelling.")

@@ -1,0 +1,1 @@
+"""Finding an enterprise by its name."""

@@ -1,0 +1,97 @@
+"""Names one keystroke apart: how to find them among millions, and which of them are one firm.
+
+Most are not. 鑫达 and 鑫远 are two brands, and 第1 and 第2 two branches. So a difference counts as a slip only
+where it spoils a word for a trade or a place, and leaves something that is no such word.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.tables import cells as c
+from gnn_tax.tables.names.words import WORDS
+
+SHORTEST, LONGEST = 4, 64
+TELLING = re.compile("[0-9a-z一二三四五六七八九十东南西北中分支总股]")
+# A branch is told apart by its number, or else by the few characters before this ending.
+NUMBERED_BRANCH = re.compile(r"第\d+.{1,3}$")
+NAMED_BRANCH = re.compile(".{0,4}(分|分厂|分店|分行|支|支行|店|营业部|办事处)$")
+# A word that this many registered names hold is a real word, though our list lacks it.
+IN_USE = 3
+WEIGHTS = np.random.default_rng(0).integers(0, 2**64, LONGEST, dtype=np.uint64)
+
+
+def by_length(keys: pa.Array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Positions in `keys` [n] and their code points [n, length], in batches of one length."""
+    lengths = pc.utf8_length(keys).fill_null(0).to_numpy()
+    for length in np.unique(lengths[(lengths >= SHORTEST) & (lengths <= LONGEST)]):
+        positions = np.flatnonzero(lengths == length)
+        for at in np.array_split(positions, len(positions) // 100_000 + 1):
+            joined = "".join(keys.take(at).to_pylist()).encode("utf-32-le")
+            yield at, np.frombuffer(joined, np.uint32).reshape(-1, length).astype(np.uint64)
+
+
+def blocks(keys: pa.Array, among: pa.Array | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Hashes of each key, whole and with each character left out, and the key of each hash.
+
+    Keys one edit apart share a hash, so this blocking misses none and takes linear time.
+    """
+    hashes, owners = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+    for at, codes in by_length(keys):
+        length = codes.shape[1]
+        before = np.cumsum(codes * WEIGHTS[:length], axis=1)
+        after = np.cumsum((codes[:, 1:] * WEIGHTS[: length - 1])[:, ::-1], axis=1)[:, ::-1]
+        found = np.zeros((len(at), length + 1), np.uint64)
+        found[:, 1:] += before
+        found[:, : length - 1] += after
+        keep = np.ones(found.size, bool) if among is None else c.flags(pc.is_in(found.ravel(), among))
+        hashes.append(found.ravel()[keep])
+        owners.append(np.repeat(at, length + 1)[keep])
+    return np.concatenate(hashes), np.concatenate(owners)
+
+
+def spoilt_word(written: str, registered: str) -> str | None:
+    """What a word of `registered` has become in `written`, or None if the difference is not a slip."""
+    start = _shared_start(written, registered)
+    tail = _shared_start(written[start:][::-1], registered[start:][::-1])
+    wrong, right = written[start : len(written) - tail], registered[start : len(registered) - tail]
+    one_edit = max(len(wrong), len(right)) == 1 or (len(wrong) == 2 and wrong == right[::-1])
+    branch = NUMBERED_BRANCH.search(registered) or NAMED_BRANCH.search(registered)
+    if not one_edit or len(registered) < 6 or TELLING.search(wrong + right):
+        return None
+    if branch and start >= branch.start():
+        return None
+    end, growth = start + len(right), len(wrong) - len(right)
+    # An added character must be inside the word, or double its last one.
+    inside = not right and wrong != registered[start - 1 : start]
+    spoilt = [
+        written[left : stop + growth]
+        for left in range(max(0, start - 3), start + bool(right))
+        for stop in range(max(end + inside, left + 2), min(len(registered), left + 4) + 1)
+        if registered[left:stop] in WORDS
+    ]
+    return None if not spoilt or WORDS.intersection(spoilt) else spoilt[0]
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def in_use_from(words: list[str | None], keys: pa.Array, founded: np.ndarray) -> np.ndarray:
+    """The day by which each two-character word was in `IN_USE` registered names; infinity if never."""
+    pairs = np.array([ord(w[0]) << 21 | ord(w[1]) if w and len(w) == 2 else 0 for w in words], np.uint64)
+    wanted, position = np.unique(pairs, return_inverse=True)
+    word, day = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    for at, codes in by_length(keys) if pairs.any() else ():
+        found = pc.index_in((codes[:, :-1] << np.uint64(21) | codes[:, 1:]).ravel(), pa.array(wanted))
+        word.append(found.drop_null().to_numpy())
+        day.append(np.repeat(founded[at], codes.shape[1] - 1)[c.flags(found.is_valid())])
+    seen, since = np.concatenate(word), np.concatenate(day)
+    counts = np.bincount(seen, minlength=len(wanted))
+    common = counts >= IN_USE
+    result = np.full(len(wanted), np.inf)
+    result[common] = since[np.lexsort((since, seen))][(np.cumsum(counts) - counts + IN_USE - 1)[common]]
+    return result[position]

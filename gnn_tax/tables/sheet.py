@@ -1,0 +1,77 @@
+"""A grid of cells under its header, whatever file it came from."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gnn_tax.errors import UserError
+from gnn_tax.tables import cells as c
+
+TOTALS = ["合计", "总计", "小计", "合 计", "合计:", "合计：", "Total", "TOTAL", "total", "Total:", "Grand Total"]
+NOTE = r"(?i)^\s*(#\s|(注|备注|说明|声明|数据来源|制表人?|导出时间|notes?|source)\s*[:：])"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    origin: str  # How messages name it.
+    headers: list[str]
+    columns: list[c.Column]
+    rows: range | np.ndarray  # The number of each row, as a spreadsheet shows it.
+    separator: str | None = None
+    skipped: tuple[str, ...] = ()  # Totals and notes.
+
+    def filter(self, keep: np.ndarray) -> "Sheet":
+        columns = [column.filter(keep) for column in self.columns]
+        return replace(self, columns=columns, rows=np.asarray(self.rows)[keep])
+
+
+def frame_sheet(origin: str, frame: Any) -> Sheet:
+    """From an Arrow table, a pandas frame or a mapping of columns."""
+    if isinstance(frame, pa.Table):
+        headers, columns = frame.column_names, frame.columns
+    elif hasattr(frame, "items"):
+        if hasattr(frame, "index") and all(name and name not in frame for name in frame.index.names):
+            frame = frame.reset_index()
+        headers, columns = [str(name) for name in frame], [_array(cells) for _, cells in frame.items()]
+    else:
+        raise UserError(f"{origin} is a {type(frame).__name__}; give a pandas frame or an Arrow table.")
+    if len({len(column) for column in columns}) > 1:
+        raise UserError(f"The columns of {origin} differ in length.")
+    return Sheet(origin, headers, columns, range(1, 1 + (len(columns[0]) if columns else 0)))
+
+
+def _array(cells: Any) -> c.Column:
+    if isinstance(cells, c.Column):
+        return cells
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        if hasattr(cells, "notna"):
+            cells = cells.astype(object).where(cells.notna(), None)
+        return pa.array([c.cell_text(cell) for cell in cells], pa.string())
+
+
+def data_rows(sheet: Sheet) -> Sheet:
+    """A sheet of text without its blank rows, repeated headers, totals and closing notes."""
+    named = [index for index, header in enumerate(sheet.headers) if header]
+    if not named or not len(sheet.rows):
+        return sheet
+    lead = sheet.columns[named[0]]
+    suspect = c.flags(pc.is_in(lead, pa.array([None, " ", *TOTALS, sheet.headers[named[0]]])))
+    suspect = np.union1d(np.flatnonzero(suspect), np.arange(max(0, len(lead) - 10), len(lead)))
+    mask = np.zeros(len(lead), bool)
+    mask[suspect] = True
+    columns = [c.text(column.filter(mask), None) for column in sheet.columns]
+    opening = pc.coalesce(*columns)
+    filled = np.sum([c.flags(column.is_valid()) for column in columns], axis=0)
+    worded = np.sum([c.matches(column, r"\pL|\d[-/]\d") for column in columns], axis=0)
+    is_header = np.all([c.flags(pc.equal(columns[i], sheet.headers[i].strip())) for i in named], axis=0)
+    is_total = c.flags(pc.is_in(opening, pa.array(TOTALS))) & (worded == 1)
+    remark = is_total | (c.matches(opening, NOTE) & (filled == 1))
+    mask[suspect] = (filled == 0) | is_header | remark
+    if not mask.any():
+        return sheet
+    return replace(sheet.filter(~mask), skipped=(*sheet.skipped, *opening.filter(remark).to_pylist()))

@@ -1,0 +1,80 @@
+"""Excel workbooks."""
+
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from gnn_tax.errors import UserError
+from gnn_tax.tables.cells import cell_text
+from gnn_tax.tables.headers import DEPTH, find_header, header_key
+from gnn_tax.tables.sheet import Sheet
+
+
+def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pattern: str | None) -> list[Sheet]:
+    """The sheets that `pattern` names and that have a header; without a pattern, the one that fits best."""
+    import python_calamine as calamine
+
+    try:
+        with file.open("rb") as stream:
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        shown = {s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible}
+        names = [
+            name
+            for name in book.sheet_names
+            if name == str(pattern) or (name in shown and fnmatchcase(name, str(pattern or "*")))
+        ]
+        if not names:
+            raise UserError(f"{origin} has no sheet {pattern!r}; it has {', '.join(book.sheet_names)}.")
+        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+    except calamine.CalamineError as error:
+        raise UserError(f"{origin} cannot be read as a workbook ({error}). Save it again.") from None
+    heads = {name: [list(map(cell_text, row)) for row in grid[:DEPTH]] for name, grid in grids.items() if grid}
+    if not heads:
+        raise UserError(f"{origin} is empty. Export it again, or remove it.")
+    found = {name: find_header(head, expected or ()) for name, head in heads.items()}
+    best = max(score for (score, _), _ in found.values())
+    chosen = [name for name, ((score, _), _) in found.items() if score >= (min(best, 2) if pattern else best)]
+    if len(chosen) > 1 and not pattern and (best or expected is None):
+        raise UserError(
+            f"{origin} has several sheets that fit: {', '.join(chosen)}. "
+            "Set data.sheet to one of them, or to '*' to read them all."
+        )
+    return [
+        _sheet(f"{origin}, sheet {name}" if len(chosen) > 1 else origin, grids[name], found[name][1], expected)
+        for name in chosen
+    ]
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    grid = sheet.to_python(skip_empty_area=False)
+    # A taxpayer's cell is often merged down its several taxes. A merged amount is not repeated, or it
+    # would be counted twice; whole numbers of eight digits or more are taken for ids and dates.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < len(grid) and left < len(grid[top]):
+            cell = grid[top][left]
+            if not isinstance(cell, int | float) or (cell >= 1e7 and cell % 1 == 0):
+                for row in grid[top + 1 : bottom + 1]:
+                    row[left] = cell
+    return grid
+
+
+def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str] | None) -> Sheet:
+    if expected is None:
+        headers, at = [str(n + 1) for n in range(len(grid[0]))], -1
+    else:
+        headers = [cell_text(cell) or "" for cell in grid[at]]
+        # Headers merged down two rows leave the lower row as a copy, with any sub-headers in it.
+        while at + 1 < len(grid) and any(
+            cell == header and header_key(header) in expected
+            for cell, header in zip(grid[at + 1], headers, strict=True)
+        ):
+            at += 1
+            headers = [cell_text(cell) or header for cell, header in zip(grid[at], headers, strict=True)]
+    body = grid[at + 1 :]
+    columns = [pa.array(map(cell_text, cells), pa.string()) for cells in zip_longest(*body)]
+    empty = [pa.nulls(0, pa.string())] * len(headers)
+    return Sheet(origin, headers, columns or empty, range(at + 2, at + 2 + len(body)))
