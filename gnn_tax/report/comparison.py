@@ -16,8 +16,9 @@ from gnn_tax.report.curves import Curves
 from gnn_tax.report.options import Options
 from gnn_tax.report.reference import choose_references
 from gnn_tax.report.rows import Metrics, Row, Section, arrange
-from gnn_tax.report.runs import LeftOut, Run, find_folders, read_runs
+from gnn_tax.report.runs import LeftOut, Run, read_runs
 from gnn_tax.report.samples import Predictions, Reader
+from gnn_tax.runs.folder import find_runs
 
 EVERYONE = "all"
 
@@ -82,7 +83,7 @@ def _folders(roots: Sequence[Path]) -> list[Path]:
     for root in roots:
         if not root.is_dir():
             raise UserError(f"runs={root} is not a folder. Give the folder of a run or a sweep.")
-    return list({folder.resolve(): folder for root in roots for folder in find_folders(root)}.values())
+    return list({folder.resolve(): folder for root in roots for folder in find_runs(root)}.values())
 
 
 def _measure(predictions: Predictions, split: str) -> tuple[Metrics, Curves]:

@@ -94,10 +94,11 @@ class Contents:
             metrics = metric_cells(row, DECISIONS, self._options.digits)
             return {**metrics, "AUC grade": Cell(grade, {**means, "auc_grade": grade})}
 
+        rates = sorted({row.settings.get("false_alarm_rate", "(unrecorded)") for row in self._comparison.rows})
         caption = (
             "Lee and Kim's accuracies, with an alarm where the model's own probability exceeds 0.5; always "
-            "naming the larger class scores Majority. The threshold was set on validation rows for the "
-            "run's false-alarm rate. The grade is Zheng and Li's word for the ROC-AUC."
+            "naming the larger class scores Majority. The threshold was set on validation rows for a "
+            f"false-alarm rate of {' or '.join(rates)}. The grade is Zheng and Li's word for the ROC-AUC."
         )
         return self._by_row("decisions", "The papers' measures", caption, cells)
 
@@ -114,10 +115,11 @@ class Contents:
     def _runs(self) -> Table:
         def cells(run: Run, metrics: dict[str, float]) -> Cells:
             facts = ", ".join(f"{key}={value}" for key, value in flatten(run.record["facts"]).items())
+            digests = {f"{part}_digest": digest for part, digest in run.origin.items()}
             return {
                 "Seed": Cell(str(run.seed), {"seed": run.seed, **metrics}),
                 **{TITLES[key]: Cell(f"{metrics[key]:.{self._options.digits}f}") for key in ("pr_auc", "roc_auc")},
-                "Folder": Cell(str(run.path), {"folder": str(run.path)}),
+                "Folder": Cell(str(run.path), {"folder": str(run.path), **digests}),
                 "Facts": Cell(facts, {"facts": facts}),
             }
 

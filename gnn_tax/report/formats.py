@@ -9,7 +9,7 @@ import pandas as pd
 from gnn_tax.report.table import Cell, Table
 
 # In characters: about what a page holds in a small font.
-LATEX_WIDTH = 115
+LATEX_WIDTH = 125
 LATEX_SYMBOLS = str.maketrans(
     {
         **{symbol: "\\" + symbol for symbol in "&%$#_{}"},

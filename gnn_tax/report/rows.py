@@ -96,8 +96,8 @@ def _name(sections: list[Section]) -> list[str]:
             if not key.startswith(("model.", "features."))
             and all(row.settings.get(key) == value for row in section.rows)
         }
-        # The tag already says so.
-        section.name = spell({key: value for key, value in shared.items() if value != "paper"})
+        # What a tag says need not be said again.
+        section.name = spell({key: value for key, value in shared.items() if spell({key: value}) not in first.tags})
         for row in section.rows:
             row.named_by = {key: value for key, value in name_of[row].items() if key not in shared}
         _tell_apart(section.rows)

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from gnn_tax.errors import UserError
+from gnn_tax.runs.folder import ERROR, METRICS, open_run
+from gnn_tax.runs.job import Config, flat
+from gnn_tax.sources.base import digest
 
 CAP_WORDS = {"cap", "capped", "approximation"}
 
@@ -46,37 +49,40 @@ class LeftOut:
 def read_runs(folders: Iterable[Path]) -> tuple[list[Run], list[LeftOut]]:
     runs, left_out = [], []
     for folder in folders:
-        if not (folder / "metrics.json").is_file():
+        if (folder / ERROR).is_file():
+            left_out.append(LeftOut(folder, f"failed: {_cause(folder / ERROR)}"))
+        elif not (folder / METRICS).is_file():
             left_out.append(LeftOut(folder, "unfinished"))
-            continue
-        try:
-            runs.append(_read(folder))
-        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
-            left_out.append(LeftOut(folder, f"unreadable: {type(error).__name__}: {error}"))
+        else:
+            try:
+                runs.append(_read(folder))
+            except UserError as error:
+                left_out.append(LeftOut(folder, str(error)))
+            except KeyError as error:
+                left_out.append(LeftOut(folder, f"its files lack {error}"))
     return runs, left_out
 
 
-def find_folders(root: Path) -> list[Path]:
-    return sorted({path.parent for path in root.rglob("config.yaml") if path.parent.name != ".hydra"})
+def _cause(traceback: Path) -> str:
+    """The first line of the last exception in it."""
+    raised = re.findall(r"^  .*\n(\S.*)", traceback.read_text("utf-8", "replace"), re.MULTILINE)
+    return raised[-1].removeprefix("gnn_tax.errors.UserError: ") if raised else f"see {traceback.name}"
 
 
 def _read(folder: Path) -> Run:
-    config = yaml.safe_load((folder / "config.yaml").read_bytes())
-    record, metrics = (json.loads((folder / name).read_bytes()) for name in ("run.json", "metrics.json"))
-    settings = flatten({**config, "device": record["device"]})
+    run = open_run(folder)
+    record = run.record
+    # A search space is for tuning, and has no effect on a run.
+    settings = {key: value for key, value in flatten(run.config).items() if not key.startswith("model.search.")}
     seed = int(settings.pop("seed"))
-    origin = {"data": record["fingerprint"], "code": record["versions"].get("code", "")}
-    return Run(folder, seed, settings, origin, record, metrics, (folder / "metrics.json").stat().st_mtime)
+    settings["device"] = record["device"].partition(":")[0]
+    code = digest(*(record["versions"].get(part) for part in ("code", "own_code")))
+    origin = {"data": record["fingerprint"], "code": code}
+    return Run(folder, seed, settings, origin, record, run.metrics, (folder / METRICS).stat().st_mtime)
 
 
-def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = _typed(value)
-    return flat
+def flatten(config: Config) -> dict[str, str]:
+    return {key: _typed(value) for key, value in flat(config).items()}
 
 
 def _typed(value: Any) -> str:

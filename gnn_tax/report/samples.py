@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gnn_tax.report.runs import Run
+from gnn_tax.runs.folder import PREDICTIONS, SLICES
 
 KEYS = ["enterprise_id", "as_of", "label"]
-SLICES = {
+GROUPS = {
     "first-time": ("repeat_offender", False),
     "repeat offenders": ("repeat_offender", True),
     "isolated": ("linked", False),
@@ -49,14 +50,14 @@ class Predictions:
     samples: Samples
     positions: np.ndarray  # [samples], rows of the files
 
-    def column(self, name: str, file: str = "predictions.parquet") -> np.ndarray:
+    def column(self, name: str, file: str = PREDICTIONS) -> np.ndarray:
         return pq.read_table(self.run.path / file, columns=[name])[name].to_numpy()[self.positions]
 
     def slices(self) -> dict[str, np.ndarray]:
         """A mask for each slice that is a true part of the samples."""
-        if not (self.run.path / "slices.parquet").is_file():
+        if not (self.run.path / SLICES).is_file():
             return {}
-        masks = {name: self.column(flag, "slices.parquet") == side for name, (flag, side) in SLICES.items()}
+        masks = {name: self.column(flag, SLICES) == side for name, (flag, side) in GROUPS.items()}
         return {name: mask for name, mask in masks.items() if 0 < mask.sum() < len(mask)}
 
 
@@ -68,7 +69,7 @@ class Reader:
         self._seen: list[tuple[pa.Table, Samples, np.ndarray]] = []
 
     def read(self, run: Run) -> Predictions:
-        table = pq.read_table(run.path / "predictions.parquet", columns=[*KEYS, "split"])
+        table = pq.read_table(run.path / PREDICTIONS, columns=[*KEYS, "split"])
         # A sweep's files hold the same rows in the same order, so this nearly always saves the sort.
         for known, samples, positions in self._seen:
             if known.equals(table):

@@ -37,7 +37,9 @@ STYLE: dict[Any, Any] = {
     "grid.linewidth": 0.6,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
-    "savefig.dpi": 300,
+    # Text is measured once for all formats, and hinting at a low resolution would make it too narrow.
+    "figure.dpi": 300,
+    "text.hinting": "no_hinting",
     # A dollar sign in a user's name is not mathematics.
     "text.parse_math": False,
     "text.usetex": False,

@@ -75,17 +75,16 @@ class Table:
     def panels(self, width: int) -> list[list[str]]:
         """The columns, in groups that each fit beside the names in `width` characters."""
         room = width - min(max(cell_len(self.footnotes.label(row)) for row, _ in self._lines()), width // 2)
-        panels: list[list[str]] = []
-        used = room
-        for title in self.columns:
-            texts = [title, *(cells[title].text for _, cells in self._lines() if title in cells)]
-            needed = max(map(cell_len, texts)) + 2
-            if used + needed > room:
-                panels.append([])
-                used = 0
-            panels[-1].append(title)
-            used += needed
-        return panels
+        needed = {
+            title: 2 + max(len(title), *(cell_len(cells[title].text) for _, cells in self._lines() if title in cells))
+            for title in self.columns
+        }
+        # Groups of equal length keep a metric beside its differences.
+        for count in range(1, len(needed) + 1):
+            panels = [group.tolist() for group in np.array_split(np.array(list(needed)), count)]
+            if all(sum(needed[title] for title in panel) <= room for panel in panels):
+                return panels
+        return [[title] for title in needed]
 
     def _lines(self) -> Iterator[tuple[Row, dict[str, Cell]]]:
         return (line for block in self.blocks for line in block.lines)
