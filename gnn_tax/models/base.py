@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,6 +30,9 @@ class Model(ABC):
     """A model's settings are its constructor's keyword arguments, each kept in an attribute of the same name,
     as a dataclass does. They must be plain values. To open a saved model, it is built with them and told to `load`.
     """
+
+    # True for a model that never uses a GPU, which spares `device=auto` the import of torch.
+    cpu_only: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:

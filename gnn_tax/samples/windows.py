@@ -14,8 +14,10 @@ _COLLAPSED = 0.15
 
 def samples_from_events(timeline: Timeline, task: TaskSettings, repeat_positives: bool) -> Samples:
     """With `repeat_positives`, p events in a window give p rows, as in Zheng and Li."""
+    if not timeline.events:
+        raise UserError("There is nothing to learn from. Add an `events` or a `labels` table.")
     if task.target not in timeline.events:
-        kinds = ", ".join(timeline.events) or "none"
+        kinds = ", ".join(timeline.events)
         raise UserError(f"No event has the kind task.target={task.target}. Kinds of event in the data: {kinds}.")
     events = timeline.events[task.target]
     dates, owner = events["date"].to_numpy(), events["enterprise_id"].to_numpy()

@@ -1,0 +1,21 @@
+name: contagion
+_target_: gnn_tax.models.contagion.Contagion
+channels: 32
+# null follows the size of the data.
+members: null
+steps: null
+batch_size: null
+weight_decay: null
+learning_rate: 0.01
+dropout: 0.0
+positive_share: 0.2
+close_size: 8
+max_negatives: 500000
+max_validation_negatives: 40000
+mixed_precision: false
+search:
+  channels: {choices: [16, 32, 64]}
+  steps: {low: 100, high: 2000, log: true}
+  learning_rate: {low: 0.001, high: 0.03, log: true}
+  weight_decay: {low: 0.01, high: 3.0, log: true}
+  dropout: {low: 0.0, high: 0.4}

@@ -1,0 +1,79 @@
+"""A snapshot's HeteroData, folded once into what each sample's part of the network reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
+from gnn_tax.models.contagion.profiles import Profile
+from gnn_tax.models.contagion.ragged import Ragged
+from gnn_tax.models.contagion.records import fold_events
+from gnn_tax.models.contagion.ties import Sources, Ties
+from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.samples.rows import Rows
+
+_CHUNK = 32_768  # rows folded at a time: enough to fill a CPU, few enough to stay near its cache
+_CHUNK_CUDA = 1_048_576
+
+
+@dataclass(frozen=True)
+class Folded:
+    numbers: Tensor  # [rows, columns]
+    codes: Tensor  # [rows, columns]
+    own: Tensor  # [rows, columns]: its record and its degrees
+    ties: tuple[Ragged, ...]  # its contacts and its close neighbours, if the graph is used
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    @classmethod
+    def join(cls, parts: list["Folded"]) -> "Folded":
+        dense = (torch.cat([getattr(part, name) for part in parts]) for name in ("numbers", "codes", "own"))
+        ties = tuple(Ragged.join(list(same)) for same in zip(*(part.ties for part in parts), strict=True))
+        return cls(*dense, ties=ties)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class Folder:
+    attributes: FrameEncoder
+    events: dict[str, FrameEncoder]
+    profile: Profile
+    close_size: int
+    device: str
+
+    def fold(self, inputs: Inputs, rows: Rows) -> Iterator[tuple[np.ndarray, Folded]]:
+        """Chunks of `rows`, each with its positions."""
+        for day, positions in rows.by_day():
+            yield from self._fold_day(inputs, day, rows.enterprise[positions], positions)
+
+    def encode(self, inputs: Inputs, rows: Rows) -> tuple[Tensor, Tensor]:
+        frame = inputs.attributes(rows)
+        return self.attributes.numbers(frame, self.device), self.attributes.codes(frame, self.device)
+
+    def _fold_day(
+        self, inputs: Inputs, day: int, enterprise: np.ndarray, positions: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Folded]]:
+        graph = to_hetero_data(inputs.snapshot(day), enterprise, self.device)
+        for kind, encoder in self.events.items():
+            graph[kind].x = encoder.dense(inputs.event_attributes(kind, graph[kind].n_id.cpu().numpy()), self.device)
+        nodes, records = graph[ENTERPRISE].n_id, fold_events(graph)
+        numbers, codes = self.encode(inputs, Rows.on(day, nodes.cpu().numpy()))
+        tied = graph.link_kinds or graph.relation_kinds
+        ties = Ties(graph, Sources(records, self.profile(numbers, codes)), self.close_size) if tied else None
+        del graph
+        targets = torch.searchsorted(nodes, torch.tensor(enterprise, device=self.device))
+        step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA
+        for start in range(0, len(targets), step):
+            target = targets[start : start + step]
+            own = records.own.index_select(0, records.row[target] * inputs.features.own_events)
+            folded = Folded(
+                numbers.index_select(0, target),
+                codes.index_select(0, target),
+                torch.cat([own, ties.degrees(target)], 1) if ties else own,
+                (ties.contacts(target), ties.neighbours(target)) if ties else (),
+            )
+            yield positions[start : start + step], folded

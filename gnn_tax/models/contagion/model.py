@@ -1,0 +1,174 @@
+"""Fitting and scoring `contagion`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnn_tax.errors import UserError
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.models.base import Context, Model
+from gnn_tax.models.contagion.folding import Folded, Folder
+from gnn_tax.models.contagion.network import Network
+from gnn_tax.models.contagion.profiles import Profile
+from gnn_tax.models.encoding import FrameEncoder, fit_event_encoders
+from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.training.loop import Sampler, Schedule, probabilities, seeded, train
+
+_CHECKS = 12  # validations in a fit
+
+
+@dataclass
+class Contagion(Model):
+    """Settings left at None follow the number of rarer-class training rows; see `_sized`."""
+
+    channels: int = 32
+    members: int | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    learning_rate: float = 0.01
+    weight_decay: float | None = None
+    dropout: float = 0.0
+    positive_share: float = 0.2
+    close_size: int = 8
+    max_negatives: int = 500_000
+    max_validation_negatives: int = 40_000
+    mixed_precision: bool = False
+
+    def __post_init__(self) -> None:
+        least = {"channels": 4, "members": 1, "steps": 1, "batch_size": 2, "close_size": 1}
+        for name, value in (least | {"max_negatives": 1, "max_validation_negatives": 1}).items():
+            given = getattr(self, name)
+            if given is not None and (not isinstance(given, int) or given < value):
+                raise UserError(f"model.{name}={given} must be a whole number, {value} or more.")
+        for name in ("dropout", "positive_share"):
+            if not isinstance(getattr(self, name), int | float) or not 0 <= getattr(self, name) < 1:
+                raise UserError(f"model.{name}={getattr(self, name)} must be at least 0 and below 1.")
+
+    def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
+        inputs, random = self._view(inputs), np.random.default_rng(context.seed)
+        train, thinning = _thinned(train, self.max_negatives, random)
+        validation, stands_for = _thinned(validation, self.max_validation_negatives, random)
+        if thinning > 1:
+            context.facts["negatives_cap"] = self.max_negatives
+        with seeded(context):
+            self._fit_folder(inputs, train, context.device, random)
+            folded = [self._fold(inputs, samples) for samples in (train, validation)]
+            self._fit_network(*folded, train.label, validation.label, thinning, stands_for, context)
+
+    def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
+        scores = np.empty(len(rows))
+        with torch.no_grad():
+            for positions, folded in self._folder.fold(self._view(inputs), rows):
+                scores[positions] = self._score(folded)
+        return scores
+
+    def save(self, folder: Path) -> None:
+        events = {kind: asdict(encoder) for kind, encoder in self._folder.events.items()}
+        description = {"attributes": asdict(self._folder.attributes), "events": events, "shape": self._shape}
+        (folder / "encoding.json").write_text(json.dumps(description))
+        weights = {"network": self._network.state_dict(), "profile": self._folder.profile.state_dict()}
+        torch.save(weights, folder / "weights.pt")
+
+    def load(self, folder: Path, device: str) -> None:
+        saved = json.loads((folder / "encoding.json").read_text())
+        weights = torch.load(folder / "weights.pt", device, weights_only=True)
+        attributes = FrameEncoder(**saved["attributes"])
+        events = {kind: FrameEncoder(**encoder) for kind, encoder in saved["events"].items()}
+        self._folder = Folder(attributes, events, Profile(attributes).to(device), self.close_size, device)
+        self._folder.profile.load_state_dict(weights["profile"])
+        self._build(saved["shape"])
+        self._network.load_state_dict(weights["network"])
+        self._network.eval()
+
+    def _view(self, inputs: Inputs) -> Inputs:
+        """What this model looks at, of all that it may know."""
+        return inputs
+
+    def _fit_folder(self, inputs: Inputs, train: Samples, device: str, random: np.random.Generator) -> None:
+        some = train[np.sort(random.permutation(len(train))[:200_000])]
+        attributes = FrameEncoder.fit(inputs.attributes(some))
+        events = fit_event_encoders(inputs, train)
+        self._folder = Folder(attributes, events, Profile(attributes).to(device), self.close_size, device)
+        self._folder.profile.fit(*self._folder.encode(inputs, some), torch.tensor(some.label, device=device))
+
+    def _fold(self, inputs: Inputs, samples: Samples) -> Folded:
+        # Samples are sorted by day, so the chunks come in their order.
+        return Folded.join([folded for _, folded in self._folder.fold(inputs, samples)])
+
+    def _sized(self, labels: np.ndarray) -> tuple[int, int, int, float]:
+        """Members, steps, batch size and weight decay. Little data wants a larger ensemble and more decay."""
+        rare = min(labels.sum(), len(labels) - labels.sum())
+        members = self.members or int(np.clip(round(400 / rare**0.5), 2, 8))
+        batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
+        steps = self.steps or int(np.clip(4 * rare**0.5, 200, 1500))
+        decay = 10 / rare**0.5 if self.weight_decay is None else self.weight_decay
+        return members, steps, batch_size, decay
+
+    def _build(self, shape: dict) -> None:
+        self._shape = shape
+        network = Network(self._folder.attributes, channels=self.channels, dropout=self.dropout, **shape)
+        self._network = network.to(self._folder.device)
+
+    def _fit_network(
+        self,
+        data: Folded,
+        validation: Folded,
+        labels: np.ndarray,
+        validation_labels: np.ndarray,
+        thinning: float,
+        stands_for: float,
+        context: Context,
+    ) -> None:
+        members, steps, batch_size, decay = self._sized(labels)
+        context.facts |= {"members": members, "batch_size": batch_size}
+        self._build(
+            {"own": data.own.shape[1], "ties": [ties.values.shape[1] for ties in data.ties], "members": members}
+        )
+        sampler = Sampler(torch.tensor(labels, device=context.device), batch_size, self.positive_share)
+        sampler.offset += np.log(thinning)
+        self._network.start_from(data, labels.sum() / (labels.sum() + thinning * (labels == 0).sum()))
+        batches = _batches(sampler, data)
+
+        def step_loss() -> Tensor:
+            rows, totals = next(batches)
+            return sampler.loss(self._network(data, rows, totals), rows)
+
+        schedule = Schedule(
+            steps,
+            check_every=-(-steps // _CHECKS),
+            patience=_CHECKS,
+            learning_rate=self.learning_rate,
+            weight_decay=decay,
+            cosine=True,
+            mixed_precision=self.mixed_precision,
+        )
+        weights = np.where(validation_labels == 1, 1, round(stands_for))
+        train(self._network, step_loss, lambda: self._score(validation), validation_labels, schedule, context, weights)
+
+    def _score(self, data: Folded) -> np.ndarray:
+        rows = torch.arange(len(data), device=self._folder.device)
+        size = 4096 if self._folder.device == "cpu" else 131_072
+        return probabilities(torch.cat([self._network(data, some) for some in rows.split(size)]))
+
+
+def _thinned(samples: Samples, most: int, random: np.random.Generator) -> tuple[Samples, float]:
+    """All positives and at most `most` negatives, and how many negatives each of those stands for."""
+    negatives = np.flatnonzero(samples.label == 0)
+    every = -(-len(negatives) // most)
+    keep = samples.label == 1
+    keep[random.permutation(negatives)[::every]] = True
+    return samples[np.flatnonzero(keep)], every
+
+
+def _batches(sampler: Sampler, data: Folded, ahead: int = 100) -> Iterator[tuple[Tensor, list[int]]]:
+    """Batches with their numbers of ties, which are fetched from the device for many steps at once."""
+    while True:
+        rows = torch.stack([sampler.draw() for _ in range(ahead)])
+        totals = [ties.sizes(rows).sum(1).tolist() for ties in data.ties]
+        for step in range(ahead):
+            yield rows[step], [total[step] for total in totals]

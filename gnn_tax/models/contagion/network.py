@@ -1,0 +1,92 @@
+"""The learned part: several small networks that run side by side in the same tensors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+from torch_geometric.nn import MessagePassing
+
+from gnn_tax.models.attribute_layer import AttributeLayer
+from gnn_tax.models.contagion.folding import Folded
+from gnn_tax.models.encoding import FrameEncoder
+
+
+class MemberLinear(nn.Module):
+    """A separate linear map for each member: [rows, members, inputs] to [rows, members, outputs]."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(members, inputs, outputs) * gain / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, x.transpose(0, 1), self.weight).transpose(0, 1)
+
+
+class CentredLinear(nn.Module):
+    """One input, centred on its training mean, to [rows, outputs]."""
+
+    mean: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.weight = nn.Parameter(torch.randn(inputs, outputs) / (3 * max(inputs, 1)) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addmm(self.bias, x - self.mean, self.weight)
+
+
+class TieConv(MessagePassing):
+    """A message per tie, from what the tie carries and who receives it. A learned gate weighs each. The receiver
+    reads their log-sum, which grows with the evidence, and their weighted mean, which does not."""
+
+    def __init__(self, members: int, inputs: int, channels: int, receiver: int) -> None:
+        super().__init__(aggr="sum", node_dim=0)
+        self.tie = CentredLinear(inputs, members * channels)
+        self.receiver = MemberLinear(members, receiver, channels, gain=0.3)
+        self.mix = MemberLinear(members, channels, channels)
+
+    def forward(self, x: Tensor, ties: Tensor, owner: Tensor) -> Tensor:
+        """`x` [rows, members, receiver] and `ties` [ties, inputs] to [rows, members, 2 * (channels - 1)]."""
+        edge_index = torch.stack([torch.arange(len(owner), device=owner.device), owner])
+        sums = self.propagate(edge_index, x=(None, self.receiver(x).contiguous()), ties=ties, size=(len(owner), len(x)))
+        weight, total = sums[..., :1], sums[..., 1:]
+        return torch.cat([total.log1p(), total / (weight + 0.1)], -1)
+
+    def message(self, x_i: Tensor, ties: Tensor) -> Tensor:
+        mixed = self.mix((self.tie(ties).view(x_i.shape) + x_i).relu_()).float()
+        gate = mixed[..., :1].sigmoid()
+        return torch.cat([gate, gate * mixed[..., 1:].relu()], -1)
+
+
+class Network(nn.Module):
+    def __init__(
+        self, encoder: FrameEncoder, own: int, ties: list[int], members: int, channels: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.members, self.dropout = members, nn.Dropout(dropout)
+        self.attributes = AttributeLayer(encoder, members * channels)
+        self.own = CentredLinear(own, members * channels)
+        self.convs = nn.ModuleList(TieConv(members, width, channels // 2, channels) for width in ties)
+        gathered = channels + len(ties) * 2 * (channels // 2 - 1)
+        self.hidden = MemberLinear(members, gathered, channels)
+        self.out = MemberLinear(members, channels, 1, gain=0.1)
+
+    def start_from(self, train: Folded, prior: float) -> None:
+        self.own.mean.copy_(train.own.mean(0))
+        for conv, ties in zip(self.convs, train.ties, strict=True):
+            conv.tie.mean.copy_(ties.values.mean(0).nan_to_num())
+        nn.init.constant_(self.out.bias, torch.tensor(prior).logit().item())
+
+    def forward(self, data: Folded, rows: Tensor, totals: list[int] | None = None) -> Tensor:
+        """Logits [rows, members]. `totals` are the rows' numbers of ties, if known."""
+        numbers, codes, own = (part.index_select(0, rows) for part in (data.numbers, data.codes, data.own))
+        linear = (self.attributes(numbers, codes) + self.own(own)).view(len(rows), self.members, -1)
+        x = silu(linear)
+        heard = [
+            conv(x, *ties.select(rows, totals[number] if totals else None))
+            for number, (conv, ties) in enumerate(zip(self.convs, data.ties, strict=True))
+        ]
+        hidden = silu(self.hidden(self.dropout(torch.cat([x, *heard], -1))))
+        return self.out(hidden + linear).squeeze(-1)
