@@ -1,0 +1,86 @@
+"""Write prepared data for other programs. Nothing that exists is replaced.
+
+  gnn-tax export what=features out=features.parquet         every sample, with its split, label, F1, F2 and F3
+  gnn-tax export what=tables out=DIR [format=csv]           the cleaned tables, which data=tables reads
+  gnn-tax export what=graph out=graph.pt as_of=2020-01-01   for HeteroData.from_dict(torch.load(...))
+  gnn-tax export what=neo4j out=DIR as_of=2020-01-01        files for neo4j-admin, and Cypher for F3
+
+Choose the data as for train, as in data=tables data.path=DIR.
+"""
+
+from pathlib import Path
+
+from gnn_tax.api import hetero_data
+from gnn_tax.cache import default_cache
+from gnn_tax.commands.config import compose
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.export.files import write_features, write_graph
+from gnn_tax.export.neo4j import write_neo4j
+from gnn_tax.export.output import new_output
+from gnn_tax.graph.days import UNDATED, to_date, to_day
+from gnn_tax.inspection.counts import graph_on
+from gnn_tax.runs.config import features_of, settings_of, source_of, task_of
+from gnn_tax.runs.execute import announce
+from gnn_tax.runs.job import Config
+from gnn_tax.tables.write import write_tables
+from gnn_tax.training.task import load_timeline
+
+
+def main(arguments: list[str]) -> None:
+    config = compose("export", arguments)
+    what, out = config["what"], Path(str(config["out"])).expanduser()
+    _check(config, out)
+    with new_output(out, folder=what in ("tables", "neo4j")) as partial:
+        _WRITERS[what](config, partial)
+    say(f"Wrote {out}." + (" Its data is simulated." if config["data"].get("name") == "simulated" else ""))
+
+
+def _check(config: Config, out: Path) -> None:
+    what = config["what"]
+    if what not in list(_WRITERS):
+        raise UserError(f"what={what} is unknown. Choose from {', '.join(_WRITERS)}.")
+    if config["out"] in (None, ""):
+        raise UserError("out is required. Add out=... to the command.")
+    if config["as_of"] is not None and what in ("features", "tables"):
+        raise UserError(f"as_of is for what=graph and what=neo4j. what={what} holds every date.")
+    if config["format"] not in ("parquet", "csv"):
+        raise UserError(f"format={config['format']} is unknown. Choose parquet or csv.")
+    if config["format"] != "parquet" and what != "tables":
+        raise UserError("format is for what=tables only.")
+    if what == "features" and out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
+        raise UserError(f"Features are written as Parquet. Use out={out.with_suffix('.parquet')}.")
+
+
+def _features(config: Config, path: Path) -> None:
+    task = task_of(config)
+    announce(task)
+    write_features(task, path)
+
+
+def _tables(config: Config, folder: Path) -> None:
+    write_tables(source_of(config).load(), folder, config["format"])
+    if (as_of := config["task"]["as_of"]) is not None:
+        say(f"The tables do not hold the task's settings. To train on them, add task.as_of={as_of}.")
+
+
+def _graph(config: Config, path: Path) -> None:
+    day = _day(config)
+    as_of = None if day == UNDATED else to_date(day)
+    write_graph(hetero_data(source_of(config), as_of, features_of(config), settings_of(config), default_cache()), path)
+
+
+def _neo4j(config: Config, folder: Path) -> None:
+    day, features = _day(config), features_of(config)
+    timeline, _ = load_timeline(source_of(config), default_cache())
+    write_neo4j(timeline, graph_on(timeline, day, features), folder)
+
+
+def _day(config: Config) -> int:
+    day = settings_of(config).day("as_of") if config["as_of"] is None else to_day(config["as_of"])
+    if day is None:
+        say("Without as_of the graph holds every event and every link, ended ones too. Do not train on it.")
+    return UNDATED if day is None else day
+
+
+_WRITERS = {"features": _features, "tables": _tables, "graph": _graph, "neo4j": _neo4j}

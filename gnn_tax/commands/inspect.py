@@ -1,0 +1,54 @@
+"""Show what was read, merged and set aside; the graph's size and hubs; the samples; and what may leak.
+
+gnn-tax inspect data=tables data.path=DIR
+gnn-tax inspect data=tables data.path=DIR enterprise=ID as_of=2020-01-01    also draws its neighbourhood
+"""
+
+from pathlib import Path
+
+from gnn_tax.commands.config import compose
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.inspection.summary import Summary, summarise
+from gnn_tax.inspection.terminal import print_summary
+from gnn_tax.runs.config import features_of, settings_of, source_of
+
+
+def main(arguments: list[str]) -> None:
+    config = compose("inspect", arguments)
+    source, features, task = source_of(config), features_of(config), settings_of(config)
+    as_of = task.as_of if config["as_of"] is None else config["as_of"]
+    enterprise = None if config["enterprise"] is None else str(config["enterprise"])
+    summary = summarise(source.load(), features, task, config["protocol"]["name"], as_of, enterprise, config["top"])
+    notes = ["Simulated data."] if config["data"].get("name") == "simulated" else []
+    if config["protocol"]["name"] == "paper":
+        notes.append("protocol=paper: an enterprise has a positive row for each event, and the split is random.")
+    for note in notes:
+        print(note)
+    print_summary(summary, config["top"])
+    _save(_files(summary, notes), Path(str(config["out"])).expanduser())
+
+
+def _files(summary: Summary, notes: list[str]) -> dict[str, bytes]:
+    files = {}
+    if len(summary.findings):
+        from gnn_tax.report.formats import records_csv
+
+        files["findings.csv"] = records_csv(summary.findings.to_dict("records"))
+    if around := summary.neighbourhood:
+        from gnn_tax.inspection.drawing import draw
+
+        drawn = draw(around, f"Around {around.centre.enterprise_id}, {summary.when}", notes, ("png", "svg"))
+        files |= {f"neighbourhood.{suffix}": content for suffix, content in drawn.items()}
+    return files
+
+
+def _save(files: dict[str, bytes], out: Path) -> None:
+    for name, content in files.items():
+        verb = "Replaced" if (out / name).exists() else "Wrote"
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            (out / name).write_bytes(content)
+        except OSError as error:
+            raise UserError(f"Cannot write {out / name}: {error.strerror}. Choose another out=.") from error
+        say(f"{verb} {out / name}")

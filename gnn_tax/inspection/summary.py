@@ -1,0 +1,87 @@
+"""What `gnn-tax inspect` finds, as plain frames and sentences."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gnn_tax.errors import UserError
+from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.inspection import counts, leaks
+from gnn_tax.inspection.neighbourhood import Neighbourhood, neighbourhood
+from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.tables.schema import Tables, attribute_columns
+from gnn_tax.training.task import prepare
+
+FINDINGS = ["table", "action", "reason", "value", "detail", "rows"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    when: str
+    tables: pd.DataFrame
+    findings: pd.DataFrame
+    sizes: pd.DataFrame
+    derived: pd.DataFrame
+    hubs: pd.DataFrame
+    samples: pd.DataFrame
+    obstacle: str | None  # why the data cannot be trained on, if it cannot
+    caveats: list[str]
+    neighbourhood: Neighbourhood | None
+
+
+def summarise(
+    tables: Tables,
+    features: FeatureSet | None = None,
+    task: TaskSettings | None = None,
+    protocol: Protocol = "temporal",
+    as_of: DateLike | None = None,
+    enterprise: str | None = None,
+    top: int = 5,
+) -> Summary:
+    """The graph is counted as known before `as_of`, or whole. Samples and caveats do not depend on that."""
+    if not isinstance(top, int) or top < 1:
+        raise UserError(f"top={top} must be a whole number, 1 or more.")
+    features, task = features or FeatureSet(), task or TaskSettings()
+    day = UNDATED if as_of is None else to_day(as_of)
+    timeline = Timeline.from_tables(tables)
+    snapshot = counts.graph_on(timeline, day, features)
+    around = None if enterprise is None else neighbourhood(timeline, snapshot, enterprise, top)
+    caveats = leaks.undated(timeline, Schema.of(timeline, features, task))
+    try:
+        prepared = prepare(timeline, features, task, protocol)
+    except UserError as error:
+        # Data that cannot be trained on is the data that most needs inspecting.
+        windows, obstacle = [], str(error)
+    else:
+        windows, obstacle = prepared.splits.windows(), None
+        caveats += leaks.suspect_columns(prepared)
+    return Summary(
+        when="over all time" if day == UNDATED else f"as known before {to_date(day)}",
+        tables=_contents(tables),
+        findings=pd.DataFrame(columns=FINDINGS) if tables.findings is None else tables.findings.to_pandas(),
+        sizes=counts.sizes(snapshot),
+        derived=counts.derived_relations(snapshot),
+        hubs=counts.hubs(timeline, snapshot, top),
+        samples=_samples(windows),
+        obstacle=obstacle,
+        caveats=caveats,
+        neighbourhood=around,
+    )
+
+
+def _contents(tables: Tables) -> pd.DataFrame:
+    rows = []
+    for name, table in tables.present().items():
+        columns = attribute_columns(name, table)
+        numbers = [column for column in columns if table[column].type == "double"]
+        categories = [column for column in columns if column not in numbers]
+        rows.append((name, len(table), ", ".join(numbers), ", ".join(categories)))
+    return pd.DataFrame(rows, columns=["table", "rows", "numeric attributes", "categorical attributes"])
+
+
+def _samples(windows: list[tuple[str, int, int, int]]) -> pd.DataFrame:
+    rows = [(split, "undated" if day == UNDATED else str(to_date(day)), *sizes) for split, day, *sizes in windows]
+    return pd.DataFrame(rows, columns=["split", "as_of", "samples", "positives"])
