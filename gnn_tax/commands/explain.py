@@ -1,0 +1,94 @@
+"""Say why an enterprise got its score, in words, tables and figures.
+
+  gnn-tax explain run=runs/mine enterprise=ID
+  gnn-tax explain run=runs/mine enterprise=ID as_of=2022-01-01 data.path=NEW_DIR
+  gnn-tax explain run=runs/mine      only how a shared contact's weight changes with its number of holders
+
+Trees give SHAP values, other flat and sequence models SHAP and LIME, and graph models the ties, related enterprises
+and events that moved the score.
+"""
+
+import hashlib
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gnn_tax.cache import default_cache
+from gnn_tax.commands.config import compose
+from gnn_tax.commands.inspect import _save
+from gnn_tax.commands.predict import _data
+from gnn_tax.errors import UserError
+from gnn_tax.explain import figures, words
+from gnn_tax.explain.explanation import Explanation, day_of, explain
+from gnn_tax.explain.sharing import contact_weights
+from gnn_tax.graph.days import UNDATED, to_date
+from gnn_tax.report.formats import records_csv
+from gnn_tax.runs.building import require
+from gnn_tax.runs.config import anchored, source_of
+from gnn_tax.runs.folder import PREDICTIONS, Run, open_run
+from gnn_tax.runs.job import Config, slug
+
+
+def main(arguments: list[str]) -> None:
+    config = compose("explain", arguments)
+    _check(config)
+    run = open_run(config["run"])
+    out = run.path / "explain" if config["out"] is None else Path(config["out"]).expanduser()
+    as_of, fitted = config["as_of"], run.fitted(config["device"])
+    if as_of is None:
+        as_of = pc.max(pq.read_table(run.path / PREDICTIONS, columns=["as_of"])["as_of"]).as_py()
+    day, notes = day_of(fitted, as_of), _notes(run)
+    inputs = fitted.inputs(source_of({"data": anchored(_data(run, config["data"]))}), default_cache())
+    files = {}
+    if config["enterprise"] is not None:
+        settings = {key: config[key] for key in ("candidates", "background", "seed")}
+        found = explain(fitted, inputs, str(config["enterprise"]), as_of, **settings)
+        text = "\n".join(words.lines(found, config["top"]))
+        print(text, end="\n\n", flush=True)
+        files |= _files(found, text, config["top"], notes)
+    if config["contact_weight"]:
+        weights = contact_weights(fitted, inputs, day, config["seed"])
+        print(*words.sharing_lines(weights), sep="\n")
+        if len(weights):
+            drawn = figures.weight_curves(weights, notes) | {"csv": records_csv(weights.to_dict("records"))}
+            files |= {f"contact_weight.{suffix}": content for suffix, content in drawn.items()}
+    for note in notes:
+        print(note)
+    _save(files, out)
+
+
+def _check(config: Config) -> None:
+    for key, hint in {"run": str, "out": str | None, "device": str, "contact_weight": bool}.items():
+        require(key, config[key], hint)
+    for key, least in {"top": 1, "candidates": 1, "background": 1, "seed": 0}.items():
+        require(key, config[key], int)
+        if config[key] < least:
+            raise UserError(f"{key}={config[key]} must be {least} or more.")
+    if config["enterprise"] is None and not config["contact_weight"]:
+        raise UserError("Nothing is left to explain. Add enterprise=ID.")
+
+
+def _notes(run: Run) -> list[str]:
+    notes = {
+        "The model was fitted on simulated data.": run.record["simulated"],
+        "protocol=paper: the split was random, and scores run high.": run.record["protocol"] == "paper",
+        "features.shuffle_links=true: these ties are random, not real.": run.config["features"].get("shuffle_links"),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _files(found: Explanation, text: str, top: int, notes: list[str]) -> dict[str, bytes]:
+    files = {"explanation.txt": "\n".join([text, *notes, ""]).encode()}
+    if len(found.columns.table):
+        files["columns.csv"] = records_csv(found.columns.table.to_dict("records"))
+        files |= {f"columns.{suffix}": data for suffix, data in figures.column_bars(found, top, notes).items()}
+    if found.causes and (records := words.cause_records(found)):
+        files["causes.csv"] = records_csv(records)
+        files |= {f"subgraph.{suffix}": data for suffix, data in figures.subgraph(found, top, notes).items()}
+    identifier = found.inputs.timeline.ids[found.enterprise].as_py()
+    # An id may hold anything, and two ids must not share a name.
+    safe = slug(identifier)
+    safe += "" if safe == identifier else f"-{hashlib.sha256(identifier.encode()).hexdigest()[:6]}"
+    stem = safe if found.day == UNDATED else f"{safe}-{to_date(found.day)}"
+    return {f"{stem}-{name}": content for name, content in files.items()}

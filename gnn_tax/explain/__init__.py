@@ -1,0 +1,1 @@
+"""Why an enterprise got its score."""
