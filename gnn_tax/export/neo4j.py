@@ -60,7 +60,8 @@ class _Files:
 
     def nodes(self, label: str, table: pa.Table) -> None:
         """The first column is the id. Each label is an id space of its own."""
-        properties, columns = Identifiers(), {}
+        properties = Identifiers()
+        columns: dict[str, pa.Array] = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             column = column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
             field = TYPES[column.type] if columns else f"ID({label})"

@@ -25,7 +25,7 @@ def sizes(snapshot: Snapshot) -> pd.DataFrame:
     """Nodes and edges of each kind. An edge is counted once, not once for each direction."""
     rows = [("enterprise", "", int(snapshot.exists.sum()), 0)]
     for kind, links in snapshot.links.items():
-        rows.append((kind, "link", np.count_nonzero(np.bincount(links.contact)), len(links.contact)))
+        rows.append((kind, "link", int(np.count_nonzero(np.bincount(links.contact))), len(links.contact)))
     rows += [(kind, "relation", 0, len(relations.source)) for kind, relations in snapshot.relations.items()]
     rows += [(kind, "event", len(events.row), len(events.row)) for kind, events in snapshot.events.items()]
     return pd.DataFrame(rows, columns=["kind", "is", "nodes", "edges"])

@@ -12,10 +12,9 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.inspection import counts, leaks
 from gnn_tax.inspection.neighbourhood import Neighbourhood, neighbourhood
 from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import Tables, attribute_columns
 from gnn_tax.training.task import prepare
-
-FINDINGS = ["table", "action", "reason", "value", "detail", "rows"]
 
 
 @dataclass(frozen=True)
@@ -50,18 +49,19 @@ def summarise(
     snapshot = counts.graph_on(timeline, day, features)
     around = None if enterprise is None else neighbourhood(timeline, snapshot, enterprise, top)
     caveats = leaks.undated(timeline, Schema.of(timeline, features, task))
+    obstacle = None
     try:
         prepared = prepare(timeline, features, task, protocol)
     except UserError as error:
         # Data that cannot be trained on is the data that most needs inspecting.
         windows, obstacle = [], str(error)
     else:
-        windows, obstacle = prepared.splits.windows(), None
+        windows = prepared.splits.windows()
         caveats += leaks.suspect_columns(prepared)
     return Summary(
         when="over all time" if day == UNDATED else f"as known before {to_date(day)}",
         tables=_contents(tables),
-        findings=pd.DataFrame(columns=FINDINGS) if tables.findings is None else tables.findings.to_pandas(),
+        findings=(tables.findings or Findings().table()).to_pandas(),
         sizes=counts.sizes(snapshot),
         derived=counts.derived_relations(snapshot),
         hubs=counts.hubs(timeline, snapshot, top),

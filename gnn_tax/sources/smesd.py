@@ -16,6 +16,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.sources.base import Source, digest
 from gnn_tax.sources.download import pinned_bytes
 from gnn_tax.tables.build import make_tables
+from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import SPLITS, Tables
 
 URL = "https://raw.githubusercontent.com/shaopengw/ComRisk/a80524b3b67436cd2f74755f6ffa08a554ff2d02/data"
@@ -67,8 +68,11 @@ class Smesd(Source):
             events=lawsuits[known],
             labels=firms[["enterprise_id", "label", "split"]],
         )
-        tables = _set_aside(tables, "labels", "also in the training split", len(listed) - len(firms))
-        return _set_aside(tables, "events", "in the month of the outcome", int((~known).sum()))
+        findings, ids = Findings(), listed["enterprise_id"]
+        findings.add("labels", "set aside", "also in the training split", ids[ids.duplicated()].tolist())
+        findings.add("events", "set aside", "in the month of the outcome", lawsuits["enterprise_id"][~known].tolist())
+        findings.announce()
+        return replace(tables, findings=pa.concat_tables([tables.findings, findings.table()]))
 
     def fingerprint(self) -> str:
         return digest(*self._contents(), files=[Path(__file__)])
@@ -149,9 +153,3 @@ def _relations(edges: pd.DataFrame) -> pd.DataFrame:
             "weight": edges["weight"].astype(float),
         }
     )
-
-
-def _set_aside(tables: Tables, table: str, reason: str, rows: int) -> Tables:
-    row = {"table": table, "action": "set aside", "reason": reason, "value": "", "detail": "", "rows": rows}
-    earlier = [] if tables.findings is None else tables.findings.to_pylist()
-    return replace(tables, findings=pa.Table.from_pylist([*earlier, row]))

@@ -129,3 +129,9 @@ def test_the_strengths_leave_the_number_of_events_alone(strength):
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(UserError, match=f"data.{name}"):
         Simulated(**{name: value})
+
+
+def test_a_province_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("gnn_tax.tables.limits.available_memory", lambda: 10**9)
+    with pytest.raises(UserError, match=r"Lower data\.enterprises"):
+        Simulated(10_000_000).load()

@@ -51,7 +51,8 @@ def _links(rng: np.random.Generator, ids: pa.Array, firms: Firms, ties: Ties, cl
     listings: list[tuple[str, Invent, list[tuple[Role, np.ndarray]]]] = [
         ("legal_person", names.person_names, [(ties.owner, ~nominee), _unshared(nominee, ties.owner.change)])
     ]
-    for kind, invent in (("phone", names.phones), ("email", names.emails)):
+    inventors: dict[str, Invent] = {"phone": names.phones, "email": names.emails}
+    for kind, invent in inventors.items():
         owner, bookkeeper, office = map(chosen, LISTED[kind])
         office_role = _unshared(office, after_wait(rng, firms.founded, 0.08))
         listings.append((kind, invent, [(ties.owner, owner), (ties.bookkeeper, bookkeeper), office_role]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from gnn_tax.errors import UserError
 from gnn_tax.sources.base import Source, digest
@@ -14,9 +15,11 @@ from gnn_tax.sources.simulator.register import write_register
 from gnn_tax.sources.simulator.ties import draw_ties
 from gnn_tax.sources.simulator.years import Years
 from gnn_tax.tables.build import make_tables
+from gnn_tax.tables.limits import MAX_ENTERPRISES, require_memory
 from gnn_tax.tables.schema import Tables
 
-SIZES = (100, 20_000_000)
+SIZES = (100, MAX_ENTERPRISES)
+BYTES_PER_ENTERPRISE = 700  # at the peak
 STRONGEST = 5.0
 
 
@@ -49,13 +52,18 @@ class Simulated(Source):
             object.__setattr__(self, name, kind(value))
 
     def load(self) -> Tables:
+        work = f"Simulating {self.enterprises:,} enterprises"
+        require_memory(self.enterprises * BYTES_PER_ENTERPRISE, work, "Lower data.enterprises")
+        return make_tables(**self._register())
+
+    def _register(self) -> dict[str, pa.Table]:
         # A stream for each step: the strengths change what befalls the firms, but not who they are.
         streams = np.random.default_rng(self.seed).spawn(5)
         economy = draw_economy(streams[0])
         firms = draw_firms(streams[1], self.enterprises, economy)
         ties = draw_ties(streams[2], firms)
         outcome = Years(streams[3], economy, firms, ties, self.contagion, self.shared_causes).run()
-        return make_tables(**write_register(streams[4], economy, firms, ties, outcome))
+        return write_register(streams[4], economy, firms, ties, outcome)
 
     def fingerprint(self) -> str:
         # NumPy does not promise the same draws from one release to the next.
