@@ -94,7 +94,7 @@ def altered(name: str, city: str, random: Random) -> tuple[str, str]:
         "long legal form": name.replace("有限公司", "有限责任公司"),
         "no legal form": name.removesuffix("有限公司"),
         "市 added or dropped": name.replace(city, city[:-1] if city.endswith("市") else f"{city}市", 1),
-        "branch in digits": name.translate({ord(word): str(n) for n, word in enumerate(ORDINALS, 1)}),
+        "branch in digits": name.replace("第一", "第1").replace("第二", "第2").replace("第三", "第3"),
         "city dropped": name.removeprefix(city),
         "wrong character": name[:at] + random.choice(GIVEN) + name[at + 1 :],
         "missing character": name[:at] + name[at + 1 :],

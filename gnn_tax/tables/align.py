@@ -46,16 +46,23 @@ def align(source: Stack, column: str, register: Register, findings: Findings) ->
 
 def _look_up(cells: pa.Array, ids: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(cells.type):
-        return pc.index_in(cells, ids)
+        if len(cells) > len(ids) // 2:
+            return pc.index_in(cells, ids)
+        cells = cells.dictionary_encode()
     if cells.dictionary.equals(ids):
         return cells.indices.cast(pa.int32())
-    return pc.index_in(c.as_string(cells.dictionary), ids).take(cells.indices)
+    # Building the hash table is the cost, so it is built on the shorter side.
+    distinct = c.as_string(cells.dictionary).dictionary_encode()
+    found = pc.index_in(ids, distinct.dictionary)
+    rows = np.full(len(distinct.dictionary), -1, np.int32)
+    rows[found.drop_null().to_numpy()] = np.flatnonzero(c.flags(found.is_valid()))
+    return pa.array(rows, mask=rows < 0).take(distinct.indices).take(cells.indices)
 
 
 def _by_id(table: str, ids: pa.Array, register: Register, findings: Findings) -> pa.Array:
     if ids.null_count == len(ids):
         return pa.nulls(len(ids), pa.int32())
-    rows = pc.index_in(ids, register.ids)
+    rows = _look_up(ids, register.ids)
     left = c.flags(rows.is_null()) & c.flags(ids.is_valid())
     if not left.any():
         return rows
@@ -81,7 +88,7 @@ def _by_id(table: str, ids: pa.Array, register: Register, findings: Findings) ->
 def _id_key(ids: pa.Array) -> pa.Array:
     """Case and punctuation are ignored only in long official codes: `a-1` and `A1` may be two firms."""
     ids = c.rewrite(c.half_width(ids), (r"^(\d+)\.0+$", r"\1"))
-    bare = pc.ascii_upper(c.rewrite(ids, (r"[\s./-]", "")))
+    bare = pc.ascii_upper(c.rewrite(ids, (r"[\s.,/-]", "")))
     return pc.if_else(c.matches(bare, r"^(\D*\d){9}"), bare, ids)
 
 

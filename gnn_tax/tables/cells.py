@@ -86,6 +86,12 @@ def half_width(cells: pa.Array) -> pa.Array:
     return amend(cells, unusual, lambda some: pc.utf8_normalize(some, "NFKC"))
 
 
+def composed(cells: pa.Array) -> pa.Array:
+    """One form for text that looks the same: accents as a Mac writes them, and no-break spaces."""
+    unusual = matches(cells, r"[\x{300}-\x{36f}\x{a0}\x{1100}-\x{11ff}\x{3099}\x{309a}]")
+    return amend(cells, unusual, lambda some: pc.replace_substring(pc.utf8_normalize(some, "NFC"), "\u00a0", " "))
+
+
 def on_distinct(cells: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     coded = cells.dictionary_encode()
     changed = change(coded.dictionary)

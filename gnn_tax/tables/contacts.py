@@ -17,8 +17,9 @@ from gnn_tax.tables.parts import CONTACT_KINDS
 LIST = r"[;；,，、|\n]"
 # An id such as `p17`, which stands for a contact in anonymised data and is left alone.
 OPAQUE = r"[A-Za-z][\w-]*"
-MASKED = r"[*＊●•×]"
-WITHHELD = r"暂无|未公[示开]|不公[示开]|未提供|未填|不详|未知|^保密$|^没有$|^同上$|^[\pP\pS\s]+$|^0{3,}$"
+MASKED = r"[*＊●×]"
+WITHHELD = r"(?i)^no(t| data)? (available|applicable|provided|given|phone|e-?mail|address)$|"
+WITHHELD += r"暂无|未公[示开]|不公[示开]|未提供|未填|不详|未知|^保密$|^没有$|^同上$|^[\pP\pS\s]+$|^0{3,}$"
 
 
 def _runs(length: str) -> str:
@@ -31,6 +32,7 @@ FILLER_EMAIL = (
     r"^(无|暂无|none|null|no-?e?mail|n/a)@|^@|@$"
     r"|^(0+|1|11+|123(4(56?)?)?|x{2,}|wu|no|na)@(qq|163|126|123|0+|1+|xx+|wu|no|none)\.(com|cn)$"
 )
+TYPED_FILLER = {"phone": r"^(0+|1|123(4(56?)?)?|\D*)$", "email": r"^(0+|[^@\d]*)$"}
 VAGUE_ADDRESS = r"^\p{Han}*[省市区县旗镇乡]$"
 
 
@@ -43,7 +45,7 @@ class Cleaned:
 
 def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bool = False) -> Cleaned:
     """`from_column` is for cells of `enterprises`, which people typed: `0` is no id there, and all may be lists."""
-    cells = c.text(column, None)
+    cells = c.composed(c.text(column, None))
     index = np.arange(len(cells))
     if from_column and kind not in ("phone", "email", "address"):
         chinese = c.matches(cells, r"\p{Han}")
@@ -66,7 +68,7 @@ def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bo
     else:
         junk = c.matches(cells, rf"{MASKED}{{2}}|^0{{8,}}$")
     if from_column:
-        junk = junk | c.matches(cells, "^(0+|1|123(4(56?)?)?)$" if kind == "phone" else "^0+$")
+        junk = junk | c.matches(cells, TYPED_FILLER.get(kind, "^0+$"))
     junk = junk | c.flags(pc.is_in(cells, c.BLANK_WORDS if kind in CONTACT_KINDS else c.BLANKS))
     keep = ~junk & c.flags(cells.is_valid())
     if keep.all():
@@ -91,9 +93,13 @@ def _phone_lists(cells: pa.Array, country_code: int) -> tuple[np.ndarray, pa.Arr
         c.half_width(cells),
         (r"^(\d),(\d+[eE]\+)", r"\1.\2"),
         (r"^(\d{7,}),0+$", r"\1"),
+        (r"^(\d{1,3}),(\d{3}),(\d{3})(?:,(\d{3}))?(?:,(\d{3}))?(\.0+)?$", r"\1\2\3\4\5"),
         (r"(\d{7}) ?[/ ] ?([+(]?\d[\d)-]{6})", r"\1;\2"),
     )
-    index, pieces = c.split(cells, LIST)
+    index, pieces = c.split(c.amend(cells, c.matches(cells, c.RUINED), _unrounded), LIST)
+    # A few digits beside another number are its extension.
+    whole = ~(c.matches(pieces, r"^\d{1,4}$") & (np.bincount(index)[index] > 1))
+    index, pieces = index[whole], pieces.filter(whole)
     bare = c.rewrite(
         pieces,
         (r"(?i)^(tel|phone|fax|mobile|\p{Han}+)[.: ]*([+(]?\d)", r"\2"),
@@ -111,6 +117,12 @@ def _phone_lists(cells: pa.Array, country_code: int) -> tuple[np.ndarray, pa.Arr
         (r"^0([1-9]\d{8,10})$", r"\1"),
     ]
     return index, pc.if_else(dialled, c.rewrite(bare, *rules), pieces)
+
+
+def _unrounded(cells: pa.Array) -> pa.Array:
+    """Numbers with an exponent, written out where they still have all their digits."""
+    parts = [cell.replace(".", "").lower().partition("e") for cell in cells.to_pylist()]
+    return pc.coalesce(pa.array([d if len(d) == int(e) + 1 else None for d, _, e in parts], pa.string()), cells)
 
 
 def _email_lists(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:

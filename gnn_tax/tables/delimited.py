@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -21,11 +22,11 @@ HEAD_BYTES = 120_000
 
 
 def read_delimited(
-    origin: str, data: bytes, expected: Collection[str] | None, only_expected: bool, settings: Settings
+    origin: str, data: pa.Buffer, expected: Collection[str] | None, only_expected: bool, settings: Settings
 ) -> Sheet:
     """Every cell as text. `expected` holds header keys; None means no header, and columns named 1, 2, …"""
     data = _as_utf8(origin, data, settings.encoding)
-    head = data[:HEAD_BYTES].decode(errors="ignore")
+    head = data[:HEAD_BYTES].to_pybytes().decode(errors="ignore")
     options = {mark: _records(head, mark) for mark in settings.separator or SEPARATORS}
     scores = {mark: find_header([row for row, _ in rows], expected or ()) for mark, rows in options.items()}
     separator = max(scores, key=lambda mark: scores[mark][0])
@@ -40,7 +41,7 @@ def read_delimited(
     wanted = [n for n, h in enumerate(headers) if not only_expected or expected is None or header_key(h) in expected]
     if expected is not None and not scores[separator][0][0]:
         return Sheet(origin, headers, [pa.nulls(0, pa.string())] * len(headers), range(0))
-    body = pa.py_buffer(data)[len(head[:start].encode()) :]
+    body = data[len(head[:start].encode()) :]
     table, notes = _parse(origin, body, separator, len(headers), wanted)
     _refuse_open_quote(origin, data, table, at + 2)
     nothing = pa.nulls(table.num_rows, pa.string())
@@ -48,26 +49,41 @@ def read_delimited(
     return Sheet(origin, headers, columns, range(at + 2, at + 2 + table.num_rows), separator, tuple(notes))
 
 
-def _as_utf8(origin: str, data: bytes, encoding: str | None) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+def _as_utf8(origin: str, data: pa.Buffer, encoding: str | None) -> pa.Buffer:
+    mark = data[:3].to_pybytes()
+    if mark == codecs.BOM_UTF8:
+        data, encoding = data[3:], "utf-8"
+    elif mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
-    elif data.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8"
-    elif not encoding:
-        if c.try_cast(pa.array([data], pa.large_binary()), pa.large_string()) is not None:
-            return data
-        import chardetng_py
-
-        # From the first byte that is not ASCII, and in whole lines, since the detector is slow.
-        start = next(re.finditer(rb"[\x80-\xff]", data)).start()
-        end = data.find(b"\n", start + 500_000)
-        encoding = chardetng_py.detect(data[max(0, start - 20) : end if end > 0 else None], allow_utf8=True)
-    encoding = {"gbk": "gb18030", "gb2312": "gb18030", "windows-874": "cp874"}.get(encoding.lower(), encoding)
+    if not data.size or (encoding in (None, "utf-8") and _is_utf8(data)):
+        return data
+    encoding = (encoding or _detect(data)).lower()
+    # GB18030 is GBK with the rare characters of names.
+    encoding = {"gbk": "gb18030", "gb2312": "gb18030", "windows-874": "cp874"}.get(encoding, encoding)
     try:
-        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        return pa.py_buffer(str(data, encoding).encode())
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = data[: error.start].to_pybytes().count(b"\n") + 1
         raise UserError(f"{origin}, line {line} is not {encoding} text. Set data.encoding.") from None
+
+
+def _is_utf8(data: pa.Buffer) -> bool:
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, data.size]).buffers()[1], data])
+    try:
+        whole.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _detect(data: pa.Buffer) -> str:
+    import chardetng_py
+
+    # The detector is slow, so it gets whole lines from where the text stops being ASCII.
+    start = max(0, next(re.finditer(rb"[\x80-\xff]", data)).start() - 20)
+    sample = data[start : start + HEAD_BYTES].to_pybytes()
+    whole_lines = sample.rpartition(b"\n")[0] if len(sample) == HEAD_BYTES else sample
+    return chardetng_py.detect(whole_lines, allow_utf8=True)
 
 
 def _records(head: str, separator: str) -> list[tuple[list[str], int]]:
@@ -131,10 +147,13 @@ def _parse(origin: str, body: pa.Buffer, separator: str, width: int, wanted: lis
     return table, notes
 
 
-def _refuse_open_quote(origin: str, data: bytes, table: pa.Table, first_row: int) -> None:
+def _refuse_open_quote(origin: str, data: pa.Buffer, table: pa.Table, first_row: int) -> None:
     """In the last column, an unclosed quote swallows the rows below it and leaves the table well formed."""
-    if b'"' in data and table.num_columns:
-        long = c.matches(table.columns[-1], "\n")
-        if long.any() and data.count(b'"') % 2:
-            row = first_row + len(long) - 1 - int(long[::-1].argmax())
-            raise UserError(f"{origin}, row {row} has an unclosed quote. Close or remove it.")
+    last = table.columns[-1]
+    if any(_count(chunk.buffers()[2], "\n") for chunk in last.chunks) and _count(data, '"') % 2:
+        row = first_row + len(last) - 1 - int(c.matches(last, "\n")[::-1].argmax())
+        raise UserError(f"{origin}, row {row} has an unclosed quote. Close or remove it.")
+
+
+def _count(data: pa.Buffer | None, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data or b"", np.uint8) == ord(character)))

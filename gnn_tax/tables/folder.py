@@ -1,6 +1,7 @@
 """From a folder of files to `Tables`."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def read_tables(path: str | Path, layout: str | Path | None = None, **settings: 
     """Read a folder of tables, or of other files through `layout`. `settings` are the fields of `Settings`."""
     inputs = find_inputs(path, layout, **settings)
     findings = Findings()
-    parts = [part for source in track(inputs, "Reading files") for part in _parts(source, findings)]
+    with ThreadPoolExecutor(2) as pool:
+        read = pool.map(lambda source: list(_parts(source, findings)), inputs)
+        parts = [part for some in track(read, "Reading files", len(inputs)) for part in some]
     if not any(part.table == "enterprises" for part in parts):
         raise UserError(
             f"{path} has no `enterprises` table. Add enterprises.csv (or .tsv, .xlsx, .xls, .parquet), or "

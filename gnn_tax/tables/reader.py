@@ -32,7 +32,8 @@ def read_sheets(
         if is_workbook:
             sheets = read_workbook(origin, file, expected, settings.sheet)
         else:
-            sheets = [read_delimited(origin, file.read_bytes(), expected, only_expected, settings)]
+            with pa.memory_map(str(file)) as mapped:
+                sheets = [read_delimited(origin, mapped.read_buffer(), expected, only_expected, settings)]
     return [data_rows(sheet) for sheet in sheets]
 
 

@@ -59,14 +59,23 @@ def stack(name: str, parts: list[Part], findings: Findings) -> Stack:
     for column in [*(key for key in FIXED[name] if key in present), *sorted(present - set(FIXED[name]))]:
         cells = [part.release(column) for part in parts]
         check_column(f"Column `{column}` of `{name}`", sum(piece.nbytes for piece in cells))
-        if column in NAME_OF and len(cells) == 1 and _is_coded_text(cells[0]):
+        if column in NAME_OF and column in FIXED[name] and len(cells) == 1 and _is_coded_text(cells[0]):
             pieces = [c.one_chunk(cells[0])]  # Each id is then looked up once, however many rows it has.
         elif column in FIXED[name]:
             pieces = [_fixed(part, column, piece) for part, piece in zip(parts, cells, strict=True)]
         else:
             pieces = _attribute(parts, column, cells, findings)
         columns[column] = c.one_chunk(pa.chunked_array(pieces))
+        if pa.types.is_string(pieces[0].type) and (column == "region" or column not in FIXED[name]):
+            findings.add(name, "doubtful", "categories differ only in case", _look_alike(columns[column]), column)
     return Stack(name, pa.table(columns), parts)
+
+
+def _look_alike(categories: pa.Array) -> pa.Array:
+    """They stay apart, since `a` and `A` may be two codes, but the user should know."""
+    distinct = pc.unique(categories).drop_null()
+    key = pc.utf8_rtrim(pc.utf8_lower(distinct), ".。").dictionary_encode().indices.to_numpy()
+    return distinct.filter(np.bincount(key)[key] > 1)
 
 
 def _is_coded_text(cells: c.Column) -> bool:
@@ -104,7 +113,10 @@ def _convert(part: Part, column: str, cells: c.Column) -> pa.Array:
         return pa.array(list(SPLIT_NAMES.values())).take(found)
     if column == "kind":
         return read_kinds(cells)
-    return _categories(cells) if column in ("region", "tax") else c.text(cells)
+    if column in ("region", "tax"):
+        # pandas writes the code 230100 as 230100.0 if its column has a gap.
+        return c.on_distinct(_categories(cells), lambda codes: c.rewrite(codes, (r"^(\d+)\.0$", r"\1")))
+    return c.composed(c.text(cells))
 
 
 def _yes_and_no(cells: pa.Array) -> pa.Array:

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.cells import cell_text
+from gnn_tax.tables.cells import cell_text, flags, without
 from gnn_tax.tables.headers import DEPTH, find_header, header_key
 from gnn_tax.tables.sheet import Sheet
 
@@ -75,6 +75,13 @@ def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str
             at += 1
             headers = [cell_text(cell) or header for cell, header in zip(grid[at], headers, strict=True)]
     body = grid[at + 1 :]
-    columns = [pa.array(map(cell_text, cells), pa.string()) for cells in zip_longest(*body)]
-    empty = [pa.nulls(0, pa.string())] * len(headers)
-    return Sheet(origin, headers, columns or empty, range(at + 2, at + 2 + len(body)))
+    columns = [_column([row[n] for row in body]) for n in range(len(headers))]
+    return Sheet(origin, headers, columns, range(at + 2, at + 2 + len(body)))
+
+
+def _column(cells: list[Any]) -> pa.Array:
+    try:
+        text = pa.array(cells, pa.string())
+    except pa.ArrowTypeError:
+        return pa.array(map(cell_text, cells), pa.string())
+    return without(text, flags(pc.equal(text, "")))

@@ -64,6 +64,7 @@ def test_a_clerks_spelling_is_merged_and_listed(name, enterprise):
         "哈尔滨鑫远科技有限公司",
         "哈尔滨鑫达科贸有限公司",
         "哈尔滨鑫达科技股份有限公司",
+        "鑫达科技有限公司",
         "大庆新生食品有限公司",
         "小王便利店",
     ],

@@ -49,6 +49,11 @@ def test_a_categorical_of_digits_stays_text():
     assert rows(build(enterprises=codes).enterprises) == [("a", "1", 1.0), ("b", "2", 2.0)]
 
 
+def test_categories_that_differ_only_in_case_are_listed():
+    tables = build(enterprises={"enterprise_id": list("abc"), "region": ["north", "NORTH", "south"]})
+    assert [value for _, value in found(tables, "doubtful")] == ["NORTH", "north"]
+
+
 def test_ids_are_kept_exactly():
     ids = ["00123", "123", "110101199003071234", "110101199003071235", "NA", "nan", "1E5", "a", "A"]
     tables = build(enterprises={"enterprise_id": ids}, events=EVENT | {"enterprise_id": ids})

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.duplicates import run_starts
-from gnn_tax.tables.names.keys import loose_key, name_key
+from gnn_tax.tables.names.keys import loose_key, name_key, placeless_key
 from gnn_tax.tables.names.slips import blocks, in_use_from, spoilt_word
 
 ALWAYS, NEVER = -(2**31), 2**31 - 1
@@ -79,7 +79,17 @@ class NameIndex:
             if reason == SLIP:
                 slip = self._are_slips(coded.dictionary, spelling[chosen], entry[chosen], day[query[chosen]])
                 found.reason[query[chosen][~slip]] = SIMILAR
+        self._note_placeless(found, keys, day)
         return found
+
+    def _note_placeless(self, found: Matches, keys: pa.Array, day: np.ndarray) -> None:
+        """A name that lacks its city is a near miss and no more: other cities have firms of that name."""
+        asked = np.flatnonzero((found.reason == UNKNOWN) & c.flags(keys.is_valid()))
+        if len(asked):
+            entry = pc.index_in(keys.take(asked), placeless_key(self.keys))
+            asked, row = asked[c.flags(entry.is_valid())], self.row[entry.drop_null().to_numpy()]
+            exists = self.founded[row] <= day[asked]
+            found.row[asked[exists]], found.reason[asked[exists]] = row[exists], SIMILAR
 
     def _candidates(self, spellings: pa.Array, reason: int) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a spelling and an entry, one for each enterprise."""

@@ -39,6 +39,11 @@ def loose_key(keys: pa.Array) -> pa.Array:
     return c.amend(keys, c.matches(keys, f"第[{DIGITS}十]"), _arabic_ordinals)
 
 
+def placeless_key(keys: pa.Array) -> pa.Array:
+    """From `name_key`: without the province, city and district that it starts with."""
+    return c.rewrite(keys, (r"^(\p{Han}{2,4}?[省市县区])+", ""))
+
+
 def _arabic_ordinals(keys: pa.Array) -> pa.Array:
     def arabic(found: re.Match[str]) -> str:
         tens, ten, units = found[1].rpartition("十")
