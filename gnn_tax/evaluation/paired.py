@@ -56,16 +56,25 @@ class Bootstrap:
         self._batches = [weights[start : start + BATCH].T.copy() for start in range(0, len(weights), BATCH)]
 
     def draws(
-        self, labels: ArrayLike, scores: ArrayLike, metrics: Sequence[str], rows: np.ndarray | None = None
+        self, labels: ArrayLike, scores: ArrayLike, metrics: Sequence[str], slices: Sequence[np.ndarray] = ()
     ) -> np.ndarray:
-        """[metrics, 1 + resamples], the data as it is coming first. `rows` is a mask that picks a slice."""
+        """[1 + slices, metrics, 1 + resamples]. All rows come before the masks in `slices`, and the data as it
+        is before its resamples."""
         positive, values = checked(labels, scores)
         if len(values) != len(self._bundles):
             raise UserError(f"Expected one enterprise per score, got {len(self._bundles)} for {len(values)}.")
-        order = np.arange(len(values)) if rows is None else np.flatnonzero(rows)
-        order = order[np.argsort(-values[order])]
-        is_positive, bundles = positive[order], self._bundles[order]
-        exact = Ranking.of(is_positive, values[order])
+        order = np.argsort(-values)
+        ranked = positive[order], values[order], self._bundles[order]
+        found = [self._ranked_draws(metrics, *ranked)]
+        for mask in slices:
+            kept = np.flatnonzero(mask[order])
+            found.append(self._ranked_draws(metrics, *(column[kept] for column in ranked)))
+        return np.array(found)
+
+    def _ranked_draws(
+        self, metrics: Sequence[str], is_positive: np.ndarray, values: np.ndarray, bundles: np.ndarray
+    ) -> np.ndarray:
+        exact = Ranking.of_sorted(values[is_positive], values[~is_positive][::-1])
         plain = exact.coarsened(MAX_LEVELS)
         positives = _RunningTotal(bundles[is_positive], np.cumsum(plain.positives))
         negatives = _RunningTotal(bundles[~is_positive], plain.negatives_above, plain.negatives_through)
@@ -116,7 +125,8 @@ def paired_difference(
     """Compare two models on the same rows. Each gives one array of scores per seed."""
     bootstrap = Bootstrap(enterprises, resamples, seed)
     ours, theirs = (
-        np.concatenate([bootstrap.draws(labels, one, [metric]) for one in side]) for side in (scores, reference_scores)
+        np.concatenate([bootstrap.draws(labels, one, [metric])[0] for one in side])
+        for side in (scores, reference_scores)
     )
     return difference(ours, theirs, confidence)
 

@@ -47,8 +47,12 @@ class Ranking:
     def of(cls, labels: ArrayLike, scores: ArrayLike) -> "Ranking":
         positive, values = checked(labels, scores)
         # Sorting values is several times faster than the argsort that scoring row by row needs.
-        others = np.sort(values[~positive])
-        levels, counts = np.unique(values[positive], return_counts=True)
+        return cls.of_sorted(values[positive], np.sort(values[~positive]))
+
+    @classmethod
+    def of_sorted(cls, positives: np.ndarray, others: np.ndarray) -> "Ranking":
+        """From the scores of each class, the negatives' in rising order."""
+        levels, counts = np.unique(positives, return_counts=True)
         above = len(others) - np.searchsorted(others, levels, side="right")
         through = len(others) - np.searchsorted(others, levels, side="left")
         return cls(counts[::-1], above[::-1], through[::-1], np.asarray(len(others)))

@@ -1,9 +1,11 @@
 """Everything that a report states, computed from the runs' predictions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,7 @@ from gnn_tax.report.samples import Predictions, Reader
 from gnn_tax.runs.folder import find_runs
 
 EVERYONE = "all"
+T = TypeVar("T")
 
 
 @dataclass
@@ -63,13 +66,12 @@ def compare(roots: Sequence[Path], options: Options) -> Comparison:
     predictions: dict[Run, Predictions] = {}
     scored: dict[Run, tuple[Hashable, Metrics]] = {}
     curves = {}
-    for run in track(runs, "Reading predictions"):
-        try:
-            predictions[run] = reader.read(run)
-            metrics, curves[run] = _measure(predictions[run], options.split)
+    for run, result in _in_threads(partial(_measure, reader), runs, "Reading predictions").items():
+        if isinstance(result, LeftOut):
+            left_out.append(result)
+        else:
+            predictions[run], metrics, curves[run] = result
             scored[run] = predictions[run].samples, metrics
-        except (OSError, ValueError, pa.ArrowException) as error:
-            left_out.append(LeftOut(run.path, f"no usable {options.split} predictions: {error}"))
     if not scored:
         listed = "".join(f"\n  {one.path}: {one.reason}" for one in left_out)
         raise UserError(f"No finished run under {', '.join(map(str, roots))}. Run `gnn-tax train`.{listed}")
@@ -80,34 +82,39 @@ def compare(roots: Sequence[Path], options: Options) -> Comparison:
 
 
 def _folders(roots: Sequence[Path]) -> list[Path]:
-    for root in roots:
-        if not root.is_dir():
-            raise UserError(f"runs={root} is not a folder. Give the folder of a run or a sweep.")
+    """Each once, however the roots overlap."""
     return list({folder.resolve(): folder for root in roots for folder in find_runs(root)}.values())
 
 
-def _measure(predictions: Predictions, split: str) -> tuple[Metrics, Curves]:
-    columns = predictions.samples.labels, predictions.column("raw_score"), predictions.column("score")
-    threshold = predictions.run.metrics.get(split, {}).get("threshold")
-    return evaluate(*columns, np.nan if threshold is None else threshold), Curves.of(*columns)
+def _in_threads(work: Callable[[Run], T], runs: Sequence[Run], description: str) -> dict[Run, T]:
+    """Arrow, NumPy and SciPy all release the interpreter's lock for this work."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        return dict(zip(runs, track(pool.map(work, runs), description, len(runs)), strict=True))
+
+
+def _measure(reader: Reader, run: Run) -> tuple[Predictions, Metrics, Curves] | LeftOut:
+    threshold = run.metrics.get(reader.split, {}).get("threshold", np.nan)
+    try:
+        predictions = reader.read(run)
+        columns = predictions.samples.labels, predictions.column("raw_score"), predictions.column("score")
+        return predictions, evaluate(*columns, threshold), Curves.of(*columns)
+    except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+        return LeftOut(run.path, f"no usable {reader.split} predictions: {error}")
 
 
 def _contest(section: Section, reference: Row | None, predictions: dict[Run, Predictions], options: Options) -> Contest:
     # One run's slices serve every row: a pair must be cut in the same place.
     anchor = predictions[(reference or section.rows[0]).runs[0]]
     labels = anchor.samples.labels
-    masks = {EVERYONE: np.ones(len(labels), dtype=bool), **anchor.slices()}
+    slices = anchor.slices()
     bootstrap = Bootstrap(anchor.samples.enterprises, options.resamples, options.seed)
 
     def draw(run: Run) -> np.ndarray:
-        scores = predictions[run].column("raw_score")
-        return np.array([bootstrap.draws(labels, scores, options.metrics, mask) for mask in masks.values()])
+        return bootstrap.draws(labels, predictions[run].column("raw_score"), options.metrics, [*slices.values()])
 
-    runs = [run for row in section.rows for run in row.runs]
-    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
-        drawn = dict(zip(runs, list(track(pool.map(draw, runs), "Resampling", len(runs))), strict=True))
+    drawn = _in_threads(draw, [run for row in section.rows for run in row.runs], "Resampling")
     parts = {}
-    for index, (name, mask) in enumerate(masks.items()):
+    for index, (name, mask) in enumerate({EVERYONE: np.ones(len(labels), dtype=bool), **slices}.items()):
         draws = {row: np.stack([drawn[run][index] for run in row.runs], axis=1) for row in section.rows}
         parts[name] = _part(labels[mask], draws, reference, options)
     return Contest(section, anchor.samples.period, reference, parts)

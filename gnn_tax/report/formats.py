@@ -1,6 +1,7 @@
 """A table as CSV, Markdown and LaTeX. Each stands alone, notes included, and users' text stays text."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -92,8 +93,11 @@ def as_latex(table: Table, notes: Sequence[str]) -> str:
         lines += [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
         lines += [_latex_line([Cell("Model"), *map(Cell, columns)])]
         for block in table.blocks:
-            heading = rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\itshape {_latex(block.heading)}}} \\"
-            lines += [r"\midrule", heading, *map(_latex_line, table.grid(block, columns))]
+            # One long heading would shrink the whole table.
+            heading = textwrap.wrap(block.heading, LATEX_WIDTH * 3 // 4)
+            lines += [r"\midrule"]
+            lines += [rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\itshape {_latex(part)}}} \\" for part in heading]
+            lines += map(_latex_line, table.grid(block, columns))
         lines += [r"\bottomrule", r"\end{tabular}}\par\medskip"]
     lines += [rf"\parbox{{\linewidth}}{{\scriptsize {_latex(' '.join(notes))}}}", r"\end{table*}"]
     return "\n".join(lines) + "\n"

@@ -1,5 +1,6 @@
 """Reads predictions, and decides which runs were scored on the very same samples."""
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,20 +66,25 @@ class Reader:
     """Gives runs with the same enterprises, dates and labels the same `Samples` object."""
 
     def __init__(self, split: str) -> None:
-        self._split = split
+        self.split = split
+        self._lock = threading.Lock()
         self._seen: list[tuple[pa.Table, Samples, np.ndarray]] = []
 
     def read(self, run: Run) -> Predictions:
         table = pq.read_table(run.path / PREDICTIONS, columns=[*KEYS, "split"])
+        with self._lock:
+            return Predictions(run, *self._match(table))
+
+    def _match(self, table: pa.Table) -> tuple[Samples, np.ndarray]:
         # A sweep's files hold the same rows in the same order, so this nearly always saves the sort.
         for known, samples, positions in self._seen:
             if known.equals(table):
-                return Predictions(run, samples, positions)
-        rows = np.flatnonzero(pc.equal(table["split"], self._split).to_numpy())
+                return samples, positions
+        rows = np.flatnonzero(pc.equal(table["split"], self.split).to_numpy())
         keys = table.select(KEYS).take(rows)
         keys = keys.cast(pa.schema(zip(KEYS, (pa.string(), pa.date32(), pa.int8()), strict=True)))
         order = pc.sort_indices(keys, [(key, "ascending") for key in KEYS]).to_numpy()
         keys = keys.take(order)
         samples = next((known for _, known, _ in self._seen if known.table.equals(keys)), Samples(keys))
         self._seen.append((table, samples, rows[order]))
-        return Predictions(run, *self._seen[-1][1:])
+        return self._seen[-1][1:]

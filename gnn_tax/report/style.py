@@ -55,7 +55,7 @@ def paper_style(text: str) -> Iterator[None]:
     wide = cell_len(text) > len(text)
     fallback = _chinese_font() if wide else []
     # Publishers ask for embedded TrueType, which the outlines of most Chinese fonts are not.
-    fonts = {"font.family": ["DejaVu Sans", *fallback], "pdf.fonttype": 3 if fallback else 42}
+    fonts: dict[Any, Any] = {"font.family": ["DejaVu Sans", *fallback], "pdf.fonttype": 3 if fallback else 42}
     with matplotlib.rc_context(STYLE | fonts), warnings.catch_warnings():
         if wide and not fallback:
             say("No Chinese font is installed, so figures show boxes. Install Noto Sans CJK (fonts-noto-cjk).")

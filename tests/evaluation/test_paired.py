@@ -22,7 +22,7 @@ def test_each_draw_is_scikit_learns_metric_on_that_resample(decimals, sliced):
     labels, ids, (scores, _), _ = world(np.random.default_rng(0), 1500, copies=2)
     scores, rows = scores.round(decimals), ids % 3 > 0 if sliced else ids >= 0
     bootstrap = Bootstrap(ids, 100)
-    draws = bootstrap.draws(labels, scores, ["pr_auc", "roc_auc"], rows if sliced else None)
+    draws = bootstrap.draws(labels, scores, ["pr_auc", "roc_auc"], [rows])[int(sliced)]
     weights = np.concatenate(bootstrap._batches, axis=1)[bootstrap._bundles]
     assert (weights[::2] == weights[1::2]).all()
     for index in (0, 1, 70, 100):

@@ -92,10 +92,14 @@ def test_the_page_needs_no_other_file(sweep):
 def test_chinese_is_drawn_with_a_font_that_has_it():
     if not style._chinese_font():
         pytest.skip("no Chinese font is installed")
-    with style.paper_style("电话"):
-        figure = Figure()
-        figure.add_subplot(title="电话")
-        assert b"DejaVu" in style.render(figure, "x", [], ["pdf"])["pdf"]
+
+    def draw(declared):
+        with style.paper_style(declared):
+            style.render(Figure(), "电话", [], ["pdf", "svg"])
+
+    draw("电话")
+    with pytest.raises(UserWarning, match="missing from font"):
+        draw("phone")
 
 
 def test_a_new_report_replaces_only_the_old_one(tmp_path):
