@@ -28,5 +28,6 @@ class AttributeLayer(nn.Module):
         ramps = ((numbers[:, :, None] - self.steps) * self.slope).clamp_(0, 1).sub_(0.5)
         out = torch.addmm(self.bias, numbers, self.weight) + ramps.flatten(1) @ self.bends
         if codes.shape[1]:
-            out = out + nn.functional.embedding_bag(codes + self.offsets, self.categories, mode="sum")
+            embedded = self.categories.index_select(0, (codes + self.offsets).T.flatten().long())
+            out = out + embedded.view(*codes.T.shape, out.shape[1]).sum(0)
         return out

@@ -41,3 +41,11 @@ class Samples(Rows):
     @property
     def rows(self) -> Rows:
         return Rows(self.enterprise, self.day)
+
+    def thinned(self, most: int, random: np.random.Generator) -> tuple["Samples", int]:
+        """All positives and at most `most` negatives, and how many negatives each of those stands for."""
+        negatives = np.flatnonzero(self.label == 0)
+        stride = max(1, -(-len(negatives) // most))
+        kept = self.label == 1
+        kept[random.permutation(negatives)[::stride]] = True
+        return self[np.flatnonzero(kept)], stride

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,24 +13,9 @@ from gnn_tax.console import track
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc, roc_auc
 from gnn_tax.models.base import Context
+from gnn_tax.training.step import Schedule, Stepper
 
-
-@dataclass(frozen=True)
-class Schedule:
-    max_steps: int
-    check_every: int  # steps between validations
-    patience: int  # validations without improvement before stopping
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.0
-    cosine: bool = False  # warm up, then decay to zero at `max_steps`; otherwise the rate is constant
-    clip: float | None = None  # largest gradient norm
-    select_by: str = "pr_auc"  # or "loss"
-    mixed_precision: bool = False  # bfloat16 in training steps, on CUDA only
-
-    def __post_init__(self) -> None:
-        for name in ("max_steps", "check_every", "patience", "learning_rate"):
-            if not isinstance(getattr(self, name), int | float) or getattr(self, name) <= 0:
-                raise UserError(f"The model's {name}={getattr(self, name)} must be a number above zero.")
+__all__ = ["Sampler", "Schedule", "probabilities", "seeded", "train"]
 
 
 class Sampler:
@@ -83,24 +67,13 @@ def train(
 
     `validation_scores` gives probabilities. Whole-number `validation_weights` say how many rows each stands for.
     """
-    cuda = context.device != "cpu"
-    optimizer = torch.optim.AdamW(
-        network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    take_step = Stepper(network, step_loss, schedule, context.device)
     best, best_step, best_state = -math.inf, 0, {}
-    losses = []
+    losses: list[Tensor] = []
     for step in track(range(1, schedule.max_steps + 1), "Training"):
         if not losses:
             network.train()
-        optimizer.param_groups[0]["lr"] = _rate(schedule, step)
-        with torch.autocast("cuda", torch.bfloat16) if cuda and schedule.mixed_precision else contextlib.nullcontext():
-            loss = step_loss()
-        optimizer.zero_grad()
-        loss.backward()
-        if schedule.clip:
-            nn.utils.clip_grad_norm_(network.parameters(), schedule.clip)
-        optimizer.step()
-        losses.append(loss.detach())  # read only at a validation, so that no step waits for the device
+        losses.append(take_step(step))  # read only at a validation, so that no step waits for the device
         if step % schedule.check_every and step < schedule.max_steps:
             continue
         context.log("train/loss", torch.stack(losses).mean().item(), step)
@@ -120,13 +93,6 @@ def train(
     context.facts |= {"steps": step, "best_step": best_step}
     if step == schedule.max_steps and not schedule.cosine:
         context.facts["steps_cap"] = step
-
-
-def _rate(schedule: Schedule, step: int) -> float:
-    if not schedule.cosine:
-        return schedule.learning_rate
-    done = (step - 0.5) / schedule.max_steps
-    return schedule.learning_rate * min(done / 0.05, 0.5 + 0.5 * math.cos(math.pi * done))
 
 
 def _metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:

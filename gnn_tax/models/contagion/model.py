@@ -1,7 +1,7 @@
 """Fitting and scoring `contagion`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -51,8 +51,8 @@ class Contagion(Model):
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
         inputs, random = self._view(inputs), np.random.default_rng(context.seed)
-        train, thinning = _thinned(train, self.max_negatives, random)
-        validation, stands_for = _thinned(validation, self.max_validation_negatives, random)
+        train, thinning = train.thinned(self.max_negatives, random)
+        validation, stands_for = validation.thinned(self.max_validation_negatives, random)
         if thinning > 1:
             context.facts["negatives_cap"] = self.max_negatives
         with seeded(context):
@@ -120,8 +120,8 @@ class Contagion(Model):
         validation: Folded,
         labels: np.ndarray,
         validation_labels: np.ndarray,
-        thinning: float,
-        stands_for: float,
+        thinning: int,
+        stands_for: int,
         context: Context,
     ) -> None:
         members, steps, batch_size, decay = self._sized(labels)
@@ -132,12 +132,7 @@ class Contagion(Model):
         sampler = Sampler(torch.tensor(labels, device=context.device), batch_size, self.positive_share)
         sampler.offset += np.log(thinning)
         self._network.start_from(data, labels.sum() / (labels.sum() + thinning * (labels == 0).sum()))
-        batches = _batches(sampler, data)
-
-        def step_loss() -> Tensor:
-            rows, totals = next(batches)
-            return sampler.loss(self._network(data, rows, totals), rows)
-
+        step_loss = _step_loss(self._network, data, sampler, steps)
         schedule = Schedule(
             steps,
             check_every=-(-steps // _CHECKS),
@@ -145,9 +140,10 @@ class Contagion(Model):
             learning_rate=self.learning_rate,
             weight_decay=decay,
             cosine=True,
+            replay=True,
             mixed_precision=self.mixed_precision,
         )
-        weights = np.where(validation_labels == 1, 1, round(stands_for))
+        weights = np.where(validation_labels == 1, 1, stands_for)
         train(self._network, step_loss, lambda: self._score(validation), validation_labels, schedule, context, weights)
 
     def _score(self, data: Folded) -> np.ndarray:
@@ -156,19 +152,16 @@ class Contagion(Model):
         return probabilities(torch.cat([self._network(data, some) for some in rows.split(size)]))
 
 
-def _thinned(samples: Samples, most: int, random: np.random.Generator) -> tuple[Samples, float]:
-    """All positives and at most `most` negatives, and how many negatives each of those stands for."""
-    negatives = np.flatnonzero(samples.label == 0)
-    every = -(-len(negatives) // most)
-    keep = samples.label == 1
-    keep[random.permutation(negatives)[::every]] = True
-    return samples[np.flatnonzero(keep)], every
+def _step_loss(network: Network, data: Folded, sampler: Sampler, steps: int) -> Callable[[], Tensor]:
+    """All batches are drawn beforehand. On a GPU they are padded to one shape, so that a step can be replayed."""
+    batches = torch.stack([sampler.draw() for _ in range(steps)])
+    capacities = [int(ties.sizes(batches).sum(1).max()) for ties in data.ties] if batches.is_cuda else None
+    done = batches.new_zeros(1)
 
+    def step_loss() -> Tensor:
+        rows = batches.index_select(0, done)[0]
+        done.add_(1)
+        spare = rows[:1]  # takes the padding
+        return sampler.loss(network(data, torch.cat([rows, spare]), capacities)[:-1], rows)
 
-def _batches(sampler: Sampler, data: Folded, ahead: int = 100) -> Iterator[tuple[Tensor, list[int]]]:
-    """Batches with their numbers of ties, which are fetched from the device for many steps at once."""
-    while True:
-        rows = torch.stack([sampler.draw() for _ in range(ahead)])
-        totals = [ties.sizes(rows).sum(1).tolist() for ties in data.ties]
-        for step in range(ahead):
-            yield rows[step], [total[step] for total in totals]
+    return step_loss

@@ -79,13 +79,13 @@ class Network(nn.Module):
             conv.tie.mean.copy_(ties.values.mean(0).nan_to_num())
         nn.init.constant_(self.out.bias, torch.tensor(prior).logit().item())
 
-    def forward(self, data: Folded, rows: Tensor, totals: list[int] | None = None) -> Tensor:
-        """Logits [rows, members]. `totals` are the rows' numbers of ties, if known."""
+    def forward(self, data: Folded, rows: Tensor, capacities: list[int] | None = None) -> Tensor:
+        """Logits [rows, members]. `capacities` fix the numbers of ties, and spoil the last row's logits."""
         numbers, codes, own = (part.index_select(0, rows) for part in (data.numbers, data.codes, data.own))
         linear = (self.attributes(numbers, codes) + self.own(own)).view(len(rows), self.members, -1)
         x = silu(linear)
         heard = [
-            conv(x, *ties.select(rows, totals[number] if totals else None))
+            conv(x, *ties.select(rows, capacities[number] if capacities else None))
             for number, (conv, ties) in enumerate(zip(self.convs, data.ties, strict=True))
         ]
         hidden = silu(self.hidden(self.dropout(torch.cat([x, *heard], -1))))

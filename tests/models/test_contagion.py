@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import gnn_tax
+from gnn_tax.baselines.mlp import MLP
+from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.models.contagion import Contagion
+from gnn_tax.models.contagion.ragged import Ragged
+from gnn_tax.tables.build import make_tables
+
+SIZE = 900
+
+
+def chains(cause):
+    """Triples a - b - c. The label of `a` is decided by a neighbour, and nothing about `a` itself tells of it."""
+    random = np.random.default_rng(0)
+    a, b, c = ([f"{letter}{number}" for number in range(SIZE)] for letter in "abc")
+    label = random.random(SIZE) < 0.3
+    debt = random.normal(size=(3, SIZE))
+    links = pd.DataFrame({"enterprise_id": a + b + b + c, "kind": "desk", "value": a + a + c + c})
+    flipped = label if cause == "direction" else random.random(SIZE) < 0.5
+    relations = pd.DataFrame(
+        {"source_id": np.where(flipped, a, b), "target_id": np.where(flipped, b, a), "kind": "owns"}
+    )
+    guilty = np.array(b if cause == "event" else c)[label if "event" in cause else random.random(SIZE) < 0.3]
+    if cause == "attribute":
+        debt[1] += 4 * label
+    return make_tables(
+        enterprises=pd.DataFrame({"enterprise_id": a + b + c, "debt": debt.ravel()}),
+        links=links,
+        relations=relations,
+        events=pd.DataFrame({"enterprise_id": guilty, "kind": "tax_arrears", "date": pd.Timestamp("2019-06-01")}),
+        labels=pd.DataFrame({"enterprise_id": a, "label": label.astype(int)}),
+    )
+
+
+def auc_on(cause, model):
+    task = gnn_tax.prepare(chains(cause), task=gnn_tax.TaskSettings(as_of="2020-01-01"))
+    return roc_auc(task.splits.test.label, gnn_tax.fit(model, task).raw_scores(task.inputs, task.splits.test))
+
+
+@pytest.mark.parametrize("cause", ["event", "attribute", "direction", "event two hops away"])
+def test_it_learns_from_neighbours_what_the_mlp_cannot(cause):
+    assert auc_on(cause, Contagion(steps=80, members=2)) > 0.95
+    assert auc_on(cause, MLP(steps=80, members=2)) < 0.65
+
+
+def test_contacts_too_large_to_list_still_carry_events():
+    task_without_relations = gnn_tax.FeatureSet(links=["desk"])
+    task = gnn_tax.prepare(chains("event"), task_without_relations, gnn_tax.TaskSettings(as_of="2020-01-01"))
+    fitted = gnn_tax.fit(Contagion(steps=80, members=2, close_size=1), task)
+    assert roc_auc(task.splits.test.label, fitted.raw_scores(task.inputs, task.splits.test)) > 0.95
+
+
+def test_thinning_and_oversampling_keep_the_true_prior():
+    task = gnn_tax.prepare(chains("event"), "f1_f2", gnn_tax.TaskSettings(as_of="2020-01-01"))
+    context = gnn_tax.Context()
+    fitted = gnn_tax.fit(Contagion(steps=60, max_negatives=200, positive_share=0.8), task, context)
+    assert context.facts["negatives_cap"] == 200
+    assert fitted.validation_scores.mean() == pytest.approx(task.splits.train.label.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("capacity", [5, 6, 40])
+def test_padding_goes_to_the_last_list_alone(capacity):
+    ragged = Ragged.grouped(torch.arange(9)[:, None], torch.tensor([0, 0, 0, 2, 2, 3, 3, 3, 3]), 4)
+    values, owner = ragged.select(torch.tensor([2, 1, 0, 3]), capacity)
+    assert values[:5, 0].tolist() == [3, 4, 0, 1, 2]
+    assert owner.tolist() == [0, 0, 2, 2, 2] + [3] * (capacity - 5)
+
+
+@pytest.mark.cuda
+def test_a_replayed_step_learns_what_a_plain_one_does(monkeypatch):
+    from gnn_tax.training import step
+
+    task = gnn_tax.prepare(chains("event"), task=gnn_tax.TaskSettings(as_of="2020-01-01"))
+
+    def losses():
+        logged = []
+        context = gnn_tax.Context(device="cuda", log=lambda tag, value, _: logged.append((tag, value)))
+        gnn_tax.fit(Contagion(steps=24, dropout=0.0), task, context)
+        return [value for tag, value in logged if tag == "train/loss"]
+
+    replayed = losses()
+    monkeypatch.setattr(step, "_BEFORE_RECORDING", 1000)
+    assert replayed == pytest.approx(losses(), rel=0.01)
+    assert replayed[-1] < replayed[0] / 2
