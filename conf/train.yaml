@@ -14,7 +14,7 @@ false_alarm_rate: 0.05 # recall is also given at the threshold that has this rat
 variants: [] # for a study that is not a grid: one line of overrides for each of its arms
 
 hydra:
-  output_subdir: null
+  output_subdir: null # a run keeps its own config.yaml
   run:
     dir: auto # a new folder under runs/
   sweep:

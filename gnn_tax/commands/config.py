@@ -12,6 +12,7 @@ from typing import Any, NoReturn, cast
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
@@ -49,7 +50,7 @@ class CommandLine:
         for folder in self.flags.config_dir:
             if not folder.is_dir():
                 raise UserError(f"--config-dir {folder} is not a folder.")
-            search_path.append("command-line", f"file://{folder.resolve()}")
+            search_path.prepend("command-line", f"file://{folder.resolve()}", SearchPathQuery(provider="schema"))
         self.loader = ConfigLoaderImpl(search_path)
 
     def compose(self, overrides: Sequence[str], sweep: bool = False) -> DictConfig:

@@ -2,6 +2,7 @@
 
 import functools
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
@@ -119,9 +120,10 @@ def _launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) 
     # The launcher composes a config for each job from these, and would make its own subfolder.
     config.hydra.overrides.hydra += [f"hydra.sweep.dir={quoted(config.hydra.sweep.dir)}", "hydra.sweep.subdir=."]
     HydraConfig.instance().set_config(config)
+    placed = [replace(job, folder=job.folder.resolve()) for job in jobs]  # a job may start in another directory
     context = HydraContext(line.loader, Callbacks(config))
     try:
-        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_job, jobs), config)
+        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_job, placed), config)
         study = [override for override in line.overrides if "experiment=" in override]
         results = launcher.launch([study for _ in jobs], initial_job_idx=0)
         return {job.folder: result.return_value for job, result in zip(jobs, results, strict=True)}

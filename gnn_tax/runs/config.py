@@ -35,6 +35,12 @@ def task_of(config: Config) -> Task:
     return prepare(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
 
 
+def fingerprint_of(task: Task) -> str:
+    """Of the data behind `task_of`'s result, without reading its files again."""
+    assert task.inputs.cache is not None
+    return task.inputs.cache[1]
+
+
 def model_of(config: Config) -> Model:
     return construct(locate(config["model"], "model", Model), config["model"], "model")
 
@@ -53,14 +59,17 @@ def checked(config: Config) -> Config:
             raise UserError(f"The config has no {group} section. Choose one with {group}=NAME.")
     require("seed", config["seed"], int)
     require("device", config["device"], str)
-    require("false_alarm_rate", config["false_alarm_rate"], float)
+    rate = config.get("false_alarm_rate", 0)  # a search has none
+    require("false_alarm_rate", rate, float)
     if not 0 <= config["seed"] <= _MAX_SEED:
         raise UserError(f"seed={config['seed']} must be from 0 to {_MAX_SEED}.")
-    if not 0 <= config["false_alarm_rate"] < 1:
-        raise UserError(f"false_alarm_rate={config['false_alarm_rate']} must be at least 0 and below 1.")
+    if not 0 <= rate < 1:
+        raise UserError(f"false_alarm_rate={rate} must be at least 0 and below 1.")
+    if "experiment" in config:
+        raise UserError("The first line of a study's file must be: # @package _global_")
     if extra := sorted(config.keys() - {*_SECTIONS, "seed", "device", "false_alarm_rate"}):
         raise UserError(f"{extra[0]} is not a setting. See gnn-tax train --help.")
-    config = config | {"data": _anchored(_named(config["data"])), "model": _named(config["model"])}
+    config = config | {"data": anchored(_named(config["data"])), "model": _named(config["model"])}
     for build in (source_of, features_of, settings_of):
         build(config)
     return config
@@ -71,7 +80,7 @@ def _named(section: Config) -> Config:
     return {"name": name} | {key: value for key, value in section.items() if key not in ("name", "search")}
 
 
-def _anchored(data: Config) -> Config:
+def anchored(data: Config) -> Config:
     """With absolute paths, so that a run finds its data from any working directory."""
     paths = {key: Path(data[key]).expanduser() for key in ("path", "layout") if isinstance(data.get(key), str)}
     return data | {key: str(path.resolve()) for key, path in paths.items() if key == "path" or path.is_file()}

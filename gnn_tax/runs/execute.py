@@ -15,7 +15,7 @@ from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
 from gnn_tax.features.slices import slices
 from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.models.base import Context, Model
-from gnn_tax.runs.config import device_for, model_of, source_of, task_of
+from gnn_tax.runs.config import device_for, fingerprint_of, model_of, source_of, task_of
 from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
 from gnn_tax.runs.identity import data_fingerprint, run_key, versions_of
 from gnn_tax.runs.job import Config, Job
@@ -24,7 +24,7 @@ from gnn_tax.samples.rows import Rows
 from gnn_tax.training.fitted import fit
 from gnn_tax.training.task import Task, identify
 
-_WINDOWS_SHOWN = 12
+_WINDOWS_SHOWN = 30  # past this, one line for each split
 
 
 def execute(job: Job) -> None:
@@ -35,8 +35,7 @@ def execute(job: Job) -> None:
         say(f"{job.folder} already holds this run, with the same data and code.")
         return
     task, model, device = _prepare(config)
-    assert task.inputs.cache is not None
-    fingerprint = task.inputs.cache[1]
+    fingerprint = fingerprint_of(task)
     record = {
         "format": FORMAT,
         "key": run_key(config, fingerprint, versions),
@@ -59,8 +58,9 @@ def announce(task: Task) -> list[str]:
     from gnn_tax.inspection.leaks import caveats
 
     windows = task.splits.windows()
-    if len(windows) > _WINDOWS_SHOWN or task.protocol == "paper":
-        lines = [(name, _span(part.day), len(part), int(part.label.sum())) for name, part in task.splits.items()]
+    if len(windows) > _WINDOWS_SHOWN:
+        parts = [(name, part) for name, part in task.splits.items() if len(part)]
+        lines = [(name, _span(part.day), len(part), int(part.label.sum())) for name, part in parts]
     else:
         lines = [(name, _span(np.array([day])), count, positives) for name, day, count, positives in windows]
     for name, dates, count, positives in lines:

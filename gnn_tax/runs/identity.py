@@ -7,6 +7,7 @@ import importlib.metadata
 import importlib.util
 import json
 import platform
+import secrets
 import site
 import sys
 from pathlib import Path
@@ -50,6 +51,9 @@ def versions_of(config: Config) -> dict[str, str]:
     for group in ("model", "data"):
         _collect(str(config[group].get("_target_")).partition(".")[0], own, installed_too=True)
     files = [path for name in sorted(own) for path in own[name]]
+    if "__main__" in own and not own["__main__"]:
+        # A notebook's classes have no file to compare, so their runs never pass for one another.
+        return _installed() | {"own_code": secrets.token_hex(8)}
     return _installed() | ({"own_code": digest(files=files)[:16]} if files else {})
 
 
@@ -65,16 +69,10 @@ def _installed() -> dict[str, str]:
 
 def _collect(name: str, found: dict[str, list[Path]], installed_too: bool = False) -> None:
     """Add the files of a top-level module or package, and of the user's others that it imports. None is run."""
-    if name in found or name in ("", "gnn_tax", "__main__") or name in sys.stdlib_module_names:
+    if name in found or name in ("", "gnn_tax") or name in sys.stdlib_module_names:
         return
     found[name] = []
-    try:
-        spec = importlib.util.find_spec(name)
-    except ValueError:  # a module made at run time
-        return
-    if spec is None:
-        return
-    places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""] if place]
+    places = [Path(place) for place in _places(name) if place and Path(place).exists()]
     libraries = [*site.getsitepackages(), site.getusersitepackages()]
     if not installed_too and any(place.is_relative_to(folder) for place in places for folder in libraries):
         return
@@ -82,6 +80,14 @@ def _collect(name: str, found: dict[str, list[Path]], installed_too: bool = Fals
     for path in found[name]:
         for imported in _imports(path):
             _collect(imported.partition(".")[0], found)
+
+
+def _places(name: str) -> list[str | None]:
+    """A package's folders, or a module's file."""
+    if module := sys.modules.get(name):
+        return list(getattr(module, "__path__", None) or [getattr(module, "__file__", None)])
+    spec = importlib.util.find_spec(name)
+    return list(spec.submodule_search_locations or [spec.origin]) if spec else []
 
 
 def _imports(path: Path) -> list[str]:

@@ -13,50 +13,49 @@ import traceback
 from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
 
 from gnn_tax.console import say
-from gnn_tax.errors import UserError
 from gnn_tax.runs.failure import describe
-from gnn_tax.runs.folder import ERROR, METRICS, RECORD
 from gnn_tax.runs.job import Job
+from gnn_tax.runs.writing import record_failure
+
+_CRASHED = "Its process was killed or crashed. The usual cause is too little memory."
 
 
 def run_apart(job: Job) -> str | None:
     """Why the job failed, or None if it did not."""
     child = get_reusable_executor(max_workers=1, timeout=60, initializer=_follow, initargs=(os.getpid(),))
     try:
-        reason, is_sound = child.submit(_attempt, job).result()
+        failure = child.submit(_attempt, job).result()
     except BrokenProcessPool:
-        reason, is_sound = "Its process was killed or crashed. The usual cause is too little memory.", False
+        failure = _CRASHED, _CRASHED
     except KeyboardInterrupt:
-        child.shutdown(kill_workers=True)
+        dismiss()
         raise
-    if not is_sound:  # an error on a GPU can spoil the process for every later job
-        child.shutdown(kill_workers=True)
-    if reason:
-        say(f"Failed: {reason}")
+    if failure is None:
+        return None
+    dismiss()  # an error on a GPU can spoil the process for every later job
+    reason, details = failure
+    record_failure(job, details)
+    say(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else f"Failed: {reason}")
     return reason
 
 
 def dismiss() -> None:
-    """End the child now, as its working directory and environment may not suit a later sweep."""
+    """End the child, so that the next job gets a fresh one."""
     get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
-def _attempt(job: Job) -> tuple[str | None, bool]:
-    """The reason for a failure, and whether this process can be used again."""
+def _attempt(job: Job) -> tuple[str, str] | None:
+    """A failure's reason and traceback."""
     from gnn_tax.runs.execute import execute
 
     try:
         execute(job)
     except Exception as error:
-        if os.environ.get("HYDRA_FULL_ERROR") == "1":
-            traceback.print_exc()
-        if (job.folder / RECORD).exists() and not (job.folder / METRICS).exists():
-            (job.folder / ERROR).write_text(traceback.format_exc(), "utf-8")
-        return describe(error), isinstance(error, UserError)
+        return describe(error), traceback.format_exc()
     finally:
         gc.collect()
         sys.stdout.flush()
-    return None, True
+    return None
 
 
 def _follow(parent: int) -> None:

@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +76,15 @@ def begin(job: Job) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     write_json(folder / RECORD, {"format": FORMAT})
     (folder / CONFIG).write_text(yaml.safe_dump(job.config, sort_keys=False, allow_unicode=True), "utf-8")
+
+
+def record_failure(job: Job, details: str) -> None:
+    """Leave an unfinished run for reports to list, unless the folder holds something that must stay."""
+    with suppress(UserError, OSError), locked(job.folder):
+        if finished_key(job) is None:
+            if not (job.folder / RECORD).exists():
+                begin(job)
+            (job.folder / ERROR).write_text(details, "utf-8")
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

@@ -1,0 +1,13 @@
+defaults:
+  - _self_
+  - data: null
+
+run: ??? # the folder of a finished run
+as_of: null # the date to predict for; may be left out only if the run's labels were undated
+out: ??? # a .csv, .xlsx or .parquet file
+top: null # keep only this many of the riskiest
+overwrite: false
+device: auto # auto, cpu, cuda or cuda:N
+data:
+  path: null # other data, read as the run's own was; null is the run's own
+  layout: null

@@ -1,0 +1,57 @@
+"""Rank every enterprise that exists on a date by its calibrated probability of arrears. No labels are needed.
+
+  gnn-tax predict run=runs/mine as_of=2021-07-01 out=risk.xlsx top=1000
+  gnn-tax predict run=runs/mine data.path=NEW_DIR as_of=2022-01-01 out=risk.csv
+
+The columns are enterprise_id, as_of and score, riskiest first.
+"""
+
+from pathlib import Path
+
+from gnn_tax.commands.config import compose
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.graph.days import to_day
+from gnn_tax.runs.building import require
+from gnn_tax.runs.config import anchored, source_of
+from gnn_tax.runs.folder import Run, open_run
+from gnn_tax.runs.job import Config
+from gnn_tax.runs.risk_list import check_destination, write_risk_list
+
+
+def main(arguments: list[str]) -> None:
+    config = compose("predict", arguments)
+    _check(config)
+    out = Path(config["out"]).expanduser()
+    check_destination(out, config["overwrite"])
+    run = open_run(config["run"])
+    source = source_of({"data": anchored(_data(run, config["data"]))})
+    ranked = run.predict(config["as_of"], source, config["device"])
+    kept = ranked.iloc[: config["top"]]
+    write_risk_list(kept, out)
+    say(f"Wrote {len(kept):,} of {len(ranked):,} enterprises to {out}, riskiest first.")
+    if run.record["simulated"]:
+        say("The model was fitted on simulated data. Its scores say nothing about real taxpayers.")
+    if run.record["protocol"] == "paper":
+        say("The model was calibrated under protocol=paper, which repeats positives, so its scores run high.")
+
+
+def _check(config: Config) -> None:
+    for key, hint in {"run": str, "out": str, "top": int | None, "overwrite": bool, "device": str}.items():
+        require(key, config[key], hint)
+    if config["top"] is not None and config["top"] < 1:
+        raise UserError(f"top={config['top']} must be 1 or more.")
+    if config["as_of"] is not None:
+        to_day(config["as_of"])
+
+
+def _data(run: Run, typed: Config) -> Config:
+    given = {key: value for key, value in typed.items() if value is not None}
+    if "_target_" in given:  # the user chose a group, as in data=tables
+        return given
+    own = run.config["data"]
+    if "path" in given and "path" not in own:  # a simulator has no files, so these are tables
+        return {"_target_": "gnn_tax.sources.folder.Folder"} | given
+    if "path" not in given and run.config["data"]["name"] == "tables" and not Path(own["path"]).exists():
+        raise UserError(f"The run's data was in {own['path']}, which is gone. Say where it is with data.path=DIR.")
+    return own | given

@@ -1,0 +1,39 @@
+"""Search a model's settings with Optuna for the best validation PR-AUC. Test rows are never scored.
+
+  gnn-tax tune model=lightgbm
+  gnn-tax tune model=contagion data=tables data.path=DIR trials=100 out=runs/search
+  gnn-tax tune model=lightgbm model.trees=200          a setting that you give is not searched
+
+The space is the `search` section of the model's config: gnn-tax tune model=NAME --cfg job
+Repeat the command to resume. It ends by printing the train command for the best settings.
+"""
+
+import shlex
+from pathlib import Path
+
+from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.console import say
+from gnn_tax.errors import UserError
+from gnn_tax.runs.building import require
+from gnn_tax.runs.config import checked
+from gnn_tax.runs.search_space import read_space
+from gnn_tax.runs.tuning import tune
+
+
+def main(arguments: list[str]) -> None:
+    line = CommandLine("tune", arguments)
+    composed = line.compose(line.overrides)
+    line.show_if_asked(composed)
+    config = plain(composed)
+    trials, out = config.pop("trials"), config.pop("out")
+    require("trials", trials, int)
+    require("out", out, str | None)
+    if trials < 1:
+        raise UserError(f"trials={trials} must be 1 or more.")
+    typed = {override.partition("=")[0].lstrip("+~"): override for override in line.flags.overrides}
+    space = read_space(config["model"], fixed={key.removeprefix("model.") for key in typed if key.startswith("model.")})
+    best = tune(checked(config), space, trials, Path(out).expanduser() if out else None)
+    folders = [word for folder in (*line.flags.config_dir, best.parents[1]) for word in ("-cd", str(folder))]
+    kept = [item for key, item in typed.items() if key.partition(".")[0] not in ("model", "trials", "out")]
+    say("To train with the best settings, and score the test rows:")
+    print(shlex.join(["gnn-tax", "train", *folders, f"model={best.stem}", *kept]))

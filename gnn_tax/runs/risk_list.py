@@ -1,0 +1,65 @@
+"""A ranked list of enterprises as a file. An id stays text, and no spreadsheet runs it as a formula."""
+
+import codecs
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from gnn_tax.console import track
+from gnn_tax.errors import UserError
+from gnn_tax.runs.writing import replacing
+from gnn_tax.tables.cells import FORMULA_START
+
+_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
+
+
+def check_destination(out: Path, overwrite: bool) -> None:
+    """Called before scoring, so that a wrong name costs no time."""
+    if out.suffix.lower() not in _WRITERS or out.is_dir():
+        raise UserError(f"out={out} must be a file that ends in one of {', '.join(_WRITERS)}.")
+    if out.exists() and not overwrite:
+        raise UserError(f"{out} exists. Choose another out=, or add overwrite=true.")
+
+
+def write_risk_list(ranked: pd.DataFrame, out: Path) -> None:
+    schema = pa.schema({"enterprise_id": pa.string(), "as_of": pa.date32(), "score": pa.float64()})
+    table = pa.Table.from_pandas(ranked, schema, preserve_index=False).replace_schema_metadata()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as partial:
+        _WRITERS[out.suffix.lower()](table, partial)
+
+
+def _csv(table: pa.Table, path: Path) -> None:
+    ids = pc.replace_substring_regex(table["enterprise_id"], f"^({FORMULA_START})", r"'\1")
+    with path.open("wb") as stream:
+        if not pc.all(pc.string_is_ascii(ids)).as_py():
+            stream.write(codecs.BOM_UTF8)  # without it Excel garbles Chinese
+        stream.write(",".join(table.column_names).encode() + b"\n")
+        options = pyarrow.csv.WriteOptions(include_header=False)
+        pyarrow.csv.write_csv(table.set_column(0, "enterprise_id", ids), stream, options)
+
+
+def _xlsx(table: pa.Table, path: Path) -> None:
+    """A list too long for one sheet goes on in the next."""
+    import xlsxwriter
+
+    with path.open("wb") as stream, xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:
+        text, date = book.add_format({"num_format": "@"}), book.add_format({"num_format": "yyyy-mm-dd"})
+        for start in range(0, len(table), _SHEET_ROWS):
+            part, sheet = table.slice(start, _SHEET_ROWS), book.add_worksheet()
+            sheet.set_column(0, 2, 22)
+            sheet.freeze_panes(1, 0)
+            sheet.write_row(0, 0, table.column_names)
+            rows = enumerate(zip(*part.to_pydict().values(), strict=True), 1)
+            for row, (enterprise, as_of, score) in track(rows, "Writing", len(part)):
+                sheet.write_string(row, 0, enterprise, text)
+                if as_of is not None:
+                    sheet.write_datetime(row, 1, as_of, date)
+                sheet.write_number(row, 2, score)
+
+
+_WRITERS = {".csv": _csv, ".xlsx": _xlsx, ".parquet": pyarrow.parquet.write_table}

@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
+from tensorboard.util.tensor_util import make_ndarray
+
+from gnn_tax.errors import UserError
+from gnn_tax.runs.folder import find_runs, open_run
+
+
+def test_the_run_folder_holds_what_the_metrics_come_from(cli, rule):
+    printed = cli(f"train {rule} hydra.run.dir=run")
+    run = open_run("run")
+    rows = run.predictions()
+    assert list(rows) == ["enterprise_id", "as_of", "split", "label", "raw_score", "score"]
+    for split, part in rows.groupby("split"):
+        assert run.metrics[split]["pr_auc"] == pytest.approx(average_precision_score(part.label, part.raw_score))
+        assert f"{len(part)} samples" in printed.err
+    assert len(pd.read_parquet("run/slices.parquet")) == len(rows)
+    assert run.metrics["validation"]["false_alarm_rate"] <= 0.05
+    assert f"{run.metrics['test']['pr_auc']:.3f}" in printed.out
+    assert "tensorboard --logdir run" in printed.err
+    assert "search" not in run.config["model"]
+    assert (run.record["simulated"], run.record["device"]) == (False, "cpu")
+    assert 0.5 <= run.record["facts"]["weight"] <= 1
+
+
+def test_tensorboard_has_curves_and_the_same_columns_for_every_model(cli, rule):
+    columns = []
+    for name, arguments in {"rule": rule, "trees": "model=lightgbm model.trees=20 data.enterprises=2000"}.items():
+        cli(f"train {arguments} hydra.run.dir={name}")
+        events, test = EventAccumulator(f"{name}/tensorboard").Reload(), open_run(name).metrics["test"]
+        assert {"train/loss", "validation/pr_auc"} <= set(events.Tags()["scalars"])
+        assert events.Scalars("final/test_pr_auc")[0].value == pytest.approx(test["pr_auc"])
+        curve = make_ndarray(events.Tensors("pr_curve/test")[0].tensor_proto)
+        positives, negatives = test["positives"], test["rows"] - test["positives"]
+        assert curve[:, 0] == pytest.approx([positives, negatives, 0, 0, test["chance"], 1])
+        (start,) = events.PluginTagToContent("hparams").values()
+        columns.append(set(parse_session_start_info_plugin_data(start).hparams))
+    assert columns[0] == columns[1] >= {"model", "features", "seed"}
+
+
+def test_runs_without_a_folder_never_share_one_and_one_seed_gives_one_result(cli, rule):
+    for seed in (0, 0, 1):
+        cli(f"train {rule} seed={seed}")
+    runs = sorted(map(open_run, find_runs("runs")), key=lambda run: run.config["seed"])
+    first, again, other = (run.predictions() for run in runs)
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
+def test_nothing_finished_or_foreign_is_overwritten(cli, rule):
+    cli(f"train {rule} hydra.run.dir=run")
+    before = Path("run/metrics.json").read_bytes()
+    assert "already holds this run" in cli(f"train {rule} hydra.run.dir=run").err
+    assert "another config" in cli(f"train {rule} seed=1 hydra.run.dir=run", status=1).err
+    assert Path("run/metrics.json").read_bytes() == before
+    assert "would be overwritten" in cli(f"train {rule} hydra.run.dir=own", status=1).err
+    assert Path("own/model/rule.yaml").exists()
+
+
+def test_changed_data_is_redone_and_the_old_run_kept(cli, rule, toy_folder):
+    shutil.copytree(toy_folder, "tables")
+    cli(f"train {rule} data.path=tables hydra.run.dir=run")
+    old = open_run("run").record["fingerprint"]
+    Path("tables/relations.parquet").unlink()
+    assert "has changed" in cli(f"train {rule} data.path=tables hydra.run.dir=run").err
+    (kept,) = Path("run/.superseded").iterdir()
+    assert open_run(kept).record["fingerprint"] == old != open_run("run").record["fingerprint"]
+    assert find_runs(".") == [Path("run")]
+
+
+def test_a_failed_run_does_not_pass_for_a_finished_one(cli, rule):
+    assert "the rule broke" in cli(f"train {rule} model.trouble=raise hydra.run.dir=run", status=1).err
+    with pytest.raises(UserError, match="did not finish"):
+        open_run("run")
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(cli, rule):
+    cli(f"train {rule} hydra.run.dir=run")
+    Path("run/run.json").write_text(json.dumps({"format": 2}))
+    for line in (f"train {rule} hydra.run.dir=run", "predict run=run as_of=2021-01-01 out=a.csv"):
+        assert "Upgrade gnn-tax" in cli(line, status=1).err
+
+
+def test_a_tree_model_never_imports_torch(tmp_path):
+    line = ["train", "model=lightgbm", "model.trees=5", "data.enterprises=2000"]
+    code = f"import sys; from gnn_tax.commands.main import main; sys.exit(main({line}) or 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

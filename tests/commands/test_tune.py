@@ -1,0 +1,54 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from gnn_tax.runs.folder import find_runs, open_run
+from tests.runs.models import Rule
+from tests.toy import TEST_DATE
+
+
+def trials(folder):
+    return [
+        (trial["settings"], trial["pr_auc"]) for trial in json.loads(Path(folder, "trials.json").read_text())["trials"]
+    ]
+
+
+def test_a_resumed_search_equals_an_undisturbed_one_and_train_reproduces_its_best(cli, rule):
+    # Past ten trials the sampler leans on the earlier ones.
+    command = cli(f"tune {rule} trials=13 out=whole").out
+    cli(f"tune {rule} trials=12 out=resumed")
+    assert "Resuming after 12" in cli(f"tune {rule} trials=13 out=resumed").err
+    assert trials("whole") == trials("resumed")
+    first, *rest = trials("whole")
+    assert len({settings["noise"] for settings, _ in rest}) == 12
+    best = max(score for _, score in rest)
+    assert best > first[1]
+
+    cli(command.removeprefix("gnn-tax "))
+    (run,) = map(open_run, find_runs("runs"))
+    assert run.metrics["validation"]["pr_auc"] == pytest.approx(best)
+    assert "another config" in cli(f"tune {rule} seed=1 out=whole", status=1).err
+
+
+def test_test_rows_are_never_scored_and_their_labels_change_nothing(cli, rule, toy_folder, monkeypatch):
+    days, score = set(), Rule.score
+    monkeypatch.setattr(Rule, "score", lambda self, inputs, rows: days.update(rows.day) or score(self, inputs, rows))
+    shutil.copytree(toy_folder, "other")
+    events = pd.read_parquet("other/events.parquet")
+    late = pd.to_datetime(events["date"]) >= TEST_DATE
+    events.loc[late, "enterprise_id"] = events["enterprise_id"].sample(late.sum(), random_state=0).to_numpy()
+    events.to_parquet("other/events.parquet")
+    cli(f"tune {rule} trials=3 out=a")
+    cli(f"tune {rule} data.path=other trials=3 out=b")
+    assert trials("a") == trials("b")
+    assert [pd.Timestamp(int(day), unit="D") for day in days] == [TEST_DATE - pd.DateOffset(years=1)]
+
+
+def test_a_given_setting_is_fixed_and_a_failed_trial_is_recorded(cli, rule):
+    space = "'+model.search.trouble={choices:[raise]}'"
+    assert "failed (RuntimeError" in cli(f"tune {rule} model.noise=0.25 {space} trials=2 out=a").err
+    assert set(trials("a")[1][0]) == {"shape.widths", "trouble"}
+    assert "noise: 0.25\ntrouble: none" in Path("a/model/rule_tuned.yaml").read_text()

@@ -1,0 +1,45 @@
+"""Models that stand for a user's own: quick, seeded, and able to fail in each way."""
+
+import json
+import os
+import signal
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from gnn_tax.models.base import Model
+
+
+@dataclass
+class Rule(Model):
+    """Scores by the `debt` column, plus `noise` times another. While a file `hang` exists, `trouble=hang` waits."""
+
+    noise: float = 0.5
+    trouble: str = "none"
+    shape: dict = field(default_factory=dict)
+
+    cpu_only = True
+
+    def fit(self, inputs, train, validation, context):
+        if self.trouble == "raise":
+            raise RuntimeError("the rule broke")
+        if self.trouble == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.trouble == "hang" and Path("hang").exists():
+            Path("hanging").write_text(str(os.getpid()))
+            time.sleep(120)
+        self.weight = self.noise * (1 + np.random.default_rng(context.seed).random())
+        context.log("train/loss", self.weight, 1)
+        context.facts["weight"] = np.float32(self.weight)
+
+    def score(self, inputs, rows):
+        frame = inputs.attributes(rows)
+        return 1 / (1 + np.exp(-(frame["f2_debt"] + self.weight * np.sin(frame["f2_capital"].fillna(0)))))
+
+    def save(self, folder):
+        (folder / "weight.json").write_text(json.dumps(self.weight))
+
+    def load(self, folder, device):
+        self.weight = json.loads((folder / "weight.json").read_text())
