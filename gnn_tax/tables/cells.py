@@ -4,12 +4,13 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 # Excel keeps 15 digits, so a number this large is no longer the id that was typed.
 INEXACT = 1e15
