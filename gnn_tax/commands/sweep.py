@@ -51,11 +51,12 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     root = _root(config, line)
     grid = _expand(line, config)
     shared = set.intersection(*map(set, grid))
+    hydra_overrides = [override for override in line.overrides if override.lstrip("+~").startswith("hydra")]
     planned, failures = [], []
     for number, overrides in enumerate(grid):
         name = " ".join(override for override in overrides if override not in shared or len(grid) == 1)
         try:
-            composed = line.compose([*overrides, *config.hydra.overrides.hydra])
+            composed = line.compose([*overrides, *hydra_overrides])
             settings = plain(composed)
             del settings["variants"]
             planned.append((name, checked(settings), _subdir(composed, number)))
@@ -69,7 +70,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     waiting = unfinished(jobs)
     say(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
     reasons = _launch(line, config, root, waiting) if waiting else {}
-    failures += [(job.name, reason) for job in waiting if (reason := reasons.get(job.folder))]
+    failures += [(job.name, why) for job in waiting if (why := reasons.get(job.folder))]
     return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
 
 
@@ -118,7 +119,7 @@ def _launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) 
     root.mkdir(parents=True, exist_ok=True)
     config.hydra.sweep.dir = str(root.resolve())
     # The launcher composes a config for each job from these, and would make its own subfolder.
-    config.hydra.overrides.hydra += [f"hydra.sweep.dir={quoted(config.hydra.sweep.dir)}", "hydra.sweep.subdir=."]
+    config.hydra.overrides.hydra.extend([f"hydra.sweep.dir={quoted(config.hydra.sweep.dir)}", "hydra.sweep.subdir=."])
     HydraConfig.instance().set_config(config)
     placed = [replace(job, folder=job.folder.resolve()) for job in jobs]  # a job may start in another directory
     context = HydraContext(line.loader, Callbacks(config))

@@ -1,5 +1,6 @@
 """A run's TensorBoard events. They are written without torch, which a tree model should not wait for."""
 
+import json
 import time
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from tensorboard.util.tensor_util import make_tensor_proto
 from gnn_tax.runs.job import Job, flat
 
 _THRESHOLDS = 501
-_RESULTS = ("pr_auc", "roc_auc", "brier")
+_RESULTS = ("pr_auc", "roc_auc")
 
 
 class Board:
@@ -39,7 +40,7 @@ class Board:
                 self.scalar(f"validation/{tag}", metrics["validation"][name], 0)
         for split, values in metrics.items():
             for name in _RESULTS:
-                self.scalar(f"final/{split}_{name}", values[name], 0)
+                self.scalar(f"final/{name}_{split}", values[name], 0)
 
     def pr_curve(self, tag: str, labels: np.ndarray, scores: np.ndarray) -> None:
         bucket = (scores * (_THRESHOLDS - 1)).astype(np.int64)
@@ -69,9 +70,14 @@ def hparams(job: Job) -> dict[str, Any]:
     table["seed"] = settings["seed"]
     for group in ("model", "features", "data", "task"):
         own = {key: value for key, value in flat(job.config[group]).items() if key not in ("name", "_target_")}
-        table[f"{group}_settings"] = " ".join(f"{key}={value}" for key, value in own.items())
+        # TensorBoard shows the first five columns of the alphabet, and these long ones should come after.
+        table[f"settings.{group}"] = " ".join(f"{key}={_as_typed(value)}" for key, value in own.items())
     for key in job.swept:
         if not key.endswith((".name", "._target_")):
             value = settings.get(key, "")
-            table[key] = value if isinstance(value, int | float | str) else str(value)
+            table[key] = value if isinstance(value, int | float) else _as_typed(value)
     return table
+
+
+def _as_typed(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace('"', "")

@@ -82,12 +82,12 @@ def _collect(name: str, found: dict[str, list[Path]], installed_too: bool = Fals
             _collect(imported.partition(".")[0], found)
 
 
-def _places(name: str) -> list[str | None]:
+def _places(name: str) -> list[str]:
     """A package's folders, or a module's file."""
     if module := sys.modules.get(name):
-        return list(getattr(module, "__path__", None) or [getattr(module, "__file__", None)])
+        return list(getattr(module, "__path__", None) or [getattr(module, "__file__", "")])
     spec = importlib.util.find_spec(name)
-    return list(spec.submodule_search_locations or [spec.origin]) if spec else []
+    return list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
 
 
 def _imports(path: Path) -> list[str]:

@@ -20,7 +20,7 @@ class Job:
 
 def flat(config: Config, prefix: str = "") -> dict[str, Any]:
     """Nested keys joined by dots, as on the command line."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in config.items():
         found |= flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return found

@@ -38,7 +38,7 @@ def test_tensorboard_has_curves_and_the_same_columns_for_every_model(cli, rule):
         cli(f"train {arguments} hydra.run.dir={name}")
         events, test = EventAccumulator(f"{name}/tensorboard").Reload(), open_run(name).metrics["test"]
         assert {"train/loss", "validation/pr_auc"} <= set(events.Tags()["scalars"])
-        assert events.Scalars("final/test_pr_auc")[0].value == pytest.approx(test["pr_auc"])
+        assert events.Scalars("final/pr_auc_test")[0].value == pytest.approx(test["pr_auc"])
         curve = make_ndarray(events.Tensors("pr_curve/test")[0].tensor_proto)
         positives, negatives = test["positives"], test["rows"] - test["positives"]
         assert curve[:, 0] == pytest.approx([positives, negatives, 0, 0, test["chance"], 1])
