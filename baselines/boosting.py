@@ -12,7 +12,7 @@ import pandas as pd
 from gnn_tax.baselines.flat import Codebook, FlatModel
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.metrics import pr_auc
+from gnn_tax.evaluation.metrics import pr_auc, roc_auc
 from gnn_tax.models.base import Log
 
 CHECK_EVERY = 10  # trees
@@ -21,6 +21,7 @@ CHECK_EVERY = 10  # trees
 class BoostedTrees(FlatModel):
     """LightGBM sees no column name, since it refuses some that users have. `codebook` keeps their order."""
 
+    cpu_only = True
     codebook: Codebook
     booster: lgb.Booster
 
@@ -57,18 +58,24 @@ def start(params: dict[str, Any], train: lgb.Dataset, validation: lgb.Dataset | 
     return booster if validation is None else booster.add_valid(validation, "validation")
 
 
-def validation_metric(booster: lgb.Booster, labels: np.ndarray) -> tuple[float, float]:
-    """The log loss and the PR-AUC on the validation rows, from the scores that the booster keeps up to date."""
-    loss, precision = booster.eval_valid(lambda scores, _: ("pr_auc", pr_auc(labels, scores), True))
-    return loss[2], precision[2]
+def validation_scores(booster: lgb.Booster) -> np.ndarray:
+    """The probabilities that the booster keeps up to date, which it hands only to a metric."""
+    seen = []
+
+    def keep(scores: np.ndarray, _: lgb.Dataset) -> tuple[str, float, bool]:
+        seen.append(scores.copy())
+        return "unused", 0.0, True
+
+    booster.eval_valid(keep)
+    return seen[0]
 
 
-def report(booster: lgb.Booster, labels: np.ndarray, log: Log, step: int) -> tuple[float, float]:
-    loss, precision = validation_metric(booster, labels)
+def report(booster: lgb.Booster, labels: np.ndarray, log: Log, step: int) -> None:
+    scores = validation_scores(booster)
     log("train/loss", booster.eval_train()[0][2], step)
-    log("validation/loss", loss, step)
-    log("validation/pr_auc", precision, step)
-    return loss, precision
+    log("validation/loss", booster.eval_valid()[0][2], step)
+    log("validation/pr_auc", pr_auc(labels, scores), step)
+    log("validation/roc_auc", roc_auc(labels, scores), step)
 
 
 def grow(booster: lgb.Booster, trees: int, labels: np.ndarray, log: Log) -> lgb.Booster:

@@ -43,6 +43,13 @@ def require_counts(model: Model, *names: str) -> None:
             raise UserError(f"model.{name}={value} must hold whole numbers above zero.")
 
 
+def require_positive(model: Model, *names: str) -> None:
+    for name in names:
+        value = getattr(model, name)
+        if not isinstance(value, int | float) or not value > 0:
+            raise UserError(f"model.{name}={value} must be a number above zero.")
+
+
 def require_choice(model: Model, name: str, *choices: Any) -> None:
     if getattr(model, name) not in choices:
         listed = ", ".join("null" if choice is None else str(choice).lower() for choice in choices)
@@ -69,9 +76,9 @@ class Codebook:
     def categorical(self) -> list[int]:
         return [self.columns.index(name) for name in self.vocabularies]
 
-    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        """[rows, columns] in float32, column by column in memory. An empty or new category is NaN."""
-        matrix = np.empty((len(frame), len(self.columns)), np.float32, order="F")
+    def matrix(self, frame: pd.DataFrame, spare: int = 0) -> np.ndarray:
+        """[rows, columns + spare] in float32, column by column in memory. An empty or new category is NaN."""
+        matrix = np.empty((len(frame), len(self.columns) + spare), np.float32, order="F")
         for number, name in enumerate(self.columns):
             if name in self.vocabularies:
                 codes = category_codes(frame[name], self.vocabularies[name])

@@ -1,0 +1,39 @@
+"""Fewer training rows at almost no loss, where there are too many negatives to hold."""
+
+import lightgbm as lgb
+import numpy as np
+
+from gnn_tax.baselines.boosting import parameters
+from gnn_tax.baselines.flat import Codebook
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.samples.rows import Samples
+
+_PILOT_ROWS = 200_000
+
+
+def informative_rows(inputs: Inputs, train: Samples, negatives: int, seed: int) -> tuple[Samples, np.ndarray]:
+    """All positives and about so many negatives, with the weights that keep the loss unbiased.
+
+    A negative teaches in proportion to how risky it looks, so that is how often it is kept.
+    """
+    random, negative = np.random.default_rng(seed), train.label == 0
+    risk = _pilot_risk(inputs, train, random, seed)
+    risk = risk + risk[negative].mean() / 3  # so that no weight is huge
+    chance = np.zeros(len(train))
+    for _ in range(10):  # what is lost by stopping at one is shared out again
+        room = negative & (chance < 1)
+        chance[room] += risk[room] * max(negatives - chance.sum(), 0) / risk[room].sum()
+        chance = chance.clip(max=1)
+    chance[~negative] = 1
+    kept = random.random(len(train)) < chance
+    return train[kept], 1 / chance[kept]
+
+
+def _pilot_risk(inputs: Inputs, train: Samples, random: np.random.Generator, seed: int) -> np.ndarray:
+    frame = inputs.frame(train.rows).select_dtypes(exclude="category")
+    if frame.columns.empty:
+        return np.ones(len(train))
+    matrix = Codebook.fit(frame).matrix(frame)
+    some = random.random(len(train)) < _PILOT_ROWS / len(train)
+    settings = parameters(seed, num_leaves=8, learning_rate=0.2, lambda_l2=50)
+    return np.asarray(lgb.train(settings, lgb.Dataset(matrix[some], train.label[some]), 40).predict(matrix))
