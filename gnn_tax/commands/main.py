@@ -10,10 +10,14 @@ from collections.abc import Sequence
 
 from gnn_tax.commands.help import COMMANDS, command_help, overview
 from gnn_tax.errors import UserError
+from gnn_tax.runs.collector import spare_the_collector
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        arguments = sys.argv[1:]
+        spare_the_collector()
+    name, *rest = arguments or ["--help"]
     try:
         _dispatch(name, rest)
         sys.stdout.flush()

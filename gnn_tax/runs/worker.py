@@ -13,6 +13,7 @@ import traceback
 from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
 
 from gnn_tax.console import say
+from gnn_tax.runs.collector import spare_the_collector
 from gnn_tax.runs.failure import describe
 from gnn_tax.runs.job import Job
 from gnn_tax.runs.writing import record_failure
@@ -66,4 +67,5 @@ def _follow(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    spare_the_collector()
     threading.Thread(target=watch, daemon=True).start()
