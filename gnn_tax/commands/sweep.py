@@ -43,6 +43,13 @@ def is_sweep(line: CommandLine, config: DictConfig) -> bool:
     return bool(line.flags.multirun or study)
 
 
+def chosen_folder(config: DictConfig, *kinds: str) -> Path | None:
+    """`hydra.run.dir` and `hydra.sweep.dir` stand in for each other, since a study sweeps without -m."""
+    with short_errors():
+        folders = [config.hydra[kind].dir for kind in kinds]
+    return next((Path(folder).expanduser() for folder in folders if folder != "auto"), None)
+
+
 def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], list[tuple[str, str]]]:
     """The sweep's folder, its finished runs, and the name and reason of each job that failed."""
     from gnn_tax.runs.config import checked
@@ -95,11 +102,8 @@ def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
 def _root(config: DictConfig, line: CommandLine) -> Path:
     from gnn_tax.sources.base import digest
 
-    with short_errors():
-        # A study sweeps without -m, so its user may well have set the single run's folder.
-        chosen = next((folder for folder in (config.hydra.sweep.dir, config.hydra.run.dir) if folder != "auto"), None)
-    if chosen:
-        return Path(chosen).expanduser()
+    if chosen := chosen_folder(config, "sweep", "run"):
+        return chosen
     # More seeds, or another launcher, continue the same sweep.
     command = sorted(override for override in line.overrides if not override.lstrip("+").startswith(("seed=", "hydra")))
     return Path("runs") / f"{slug(config.hydra.runtime.choices.get('experiment') or 'sweep')}-{digest(command)[:8]}"

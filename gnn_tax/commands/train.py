@@ -16,8 +16,8 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from gnn_tax.commands.config import CommandLine, plain, short_errors
-from gnn_tax.commands.sweep import is_sweep, run_sweep, sweep_config
+from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.commands.sweep import chosen_folder, is_sweep, run_sweep, sweep_config
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.runs.job import Job, slug
@@ -48,11 +48,8 @@ def _run_once(config: DictConfig) -> Path:
     settings = plain(config)
     del settings["variants"]
     settings = checked(settings)
-    with short_errors():
-        folder = config.hydra.run.dir
-    if folder == "auto":
-        folder = f"runs/{time.strftime('%Y%m%d-%H%M%S')}-{slug(settings['model']['name'])}-{secrets.token_hex(3)}"
-    job = Job(settings, Path(folder).expanduser())
+    fresh = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(settings['model']['name'])}-{secrets.token_hex(3)}"
+    job = Job(settings, chosen_folder(config, "run", "sweep") or Path("runs", fresh))
     execute(job)
     return job.folder
 

@@ -57,8 +57,8 @@ def checked(config: Config) -> Config:
     for group in _SECTIONS:
         if not isinstance(config.get(group), dict):
             raise UserError(f"The config has no {group} section. Choose one with {group}=NAME.")
-    require("seed", config["seed"], int)
-    require("device", config["device"], str)
+    require("seed", config.get("seed"), int)
+    require("device", config.get("device"), str)
     rate = config.get("false_alarm_rate", 0)  # a search has none
     require("false_alarm_rate", rate, float)
     if not 0 <= config["seed"] <= _MAX_SEED:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pydoc
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -56,11 +57,13 @@ def train(
 def _section(instance: Model | Source, group: str) -> Config:
     """Named as on the command line if the package has a config for the class."""
     kind = type(instance)
-    target = f"{kind.__module__}.{kind.__qualname__}"
-    shipped = {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted((_CONF / group).glob("*.yaml"))}
-    names = [name for name, config in shipped.items() if config.get(group, config).get("_target_") == target]
     settings = {name: getattr(instance, name) for name in inspect.signature(kind).parameters}
-    return {"name": next(iter(names), kind.__name__), "_target_": target} | settings
+    for path in sorted((_CONF / group).glob("*.yaml")):
+        config = yaml.safe_load(path.read_bytes())
+        target = config.get(group, config).get("_target_", "")
+        if target.endswith(f".{kind.__name__}") and pydoc.locate(target) is kind:
+            return {"name": path.stem, "_target_": target} | settings
+    return {"name": kind.__name__, "_target_": f"{kind.__module__}.{kind.__qualname__}"} | settings
 
 
 def _name(features: FeatureSet) -> str:

@@ -50,6 +50,8 @@ def locked(folder: Path) -> Iterator[None]:
 def finished_key(job: Job) -> str | None:
     """The key of the finished run in the job's folder, if any. A folder that is not the job's to use is refused."""
     folder, remedy = job.folder, "Choose another folder, or move it away."
+    if folder.is_file():
+        raise UserError(f"{folder} is a file, and a run needs a folder. {remedy}")
     if not (folder / RECORD).exists():
         if taken := [name for name in _CONTENTS if (folder / name).exists()]:
             raise UserError(f"{folder} is not a run folder, and its {taken[0]} would be overwritten. {remedy}")

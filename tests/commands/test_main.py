@@ -44,6 +44,7 @@ def test_help_imports_nothing_heavy():
         ("train model=lightgbm data=tables data.path=nowhere", "nowhere"),
         ("train -cd nowhere", "nowhere is not a folder"),
         ("train hydra/launcher=parallel", "Add -m"),
+        ("train RULE hydra.run.dir=own/model/rule.yaml", "a run needs a folder"),
         ("train RULE model.noise=loud", "model.noise=loud must be a number"),
         ("train RULE +model.depth=3", "Its settings are noise, trouble, shape"),
         ("train RULE model._target_=absent.Thing", "PYTHONPATH"),

@@ -11,8 +11,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 from tensorboard.util.tensor_util import make_ndarray
 
+from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import find_runs, open_run
+from gnn_tax.runs.train import train
+from gnn_tax.sources.simulator import Simulated
 
 
 def test_the_run_folder_holds_what_the_metrics_come_from(cli, rule):
@@ -75,6 +78,13 @@ def test_changed_data_is_redone_and_the_old_run_kept(cli, rule, toy_folder):
     (kept,) = Path("run/.superseded").iterdir()
     assert open_run(kept).record["fingerprint"] == old != open_run("run").record["fingerprint"]
     assert find_runs(".") == [Path("run")]
+
+
+def test_python_and_the_command_line_make_the_same_run(cli):
+    cli("train model=lightgbm model.trees=5 features=f1_f2_own data.enterprises=2000 device=cpu hydra.run.dir=typed")
+    run, typed = train(LightGBM(trees=5), Simulated(2000), "coded", "f1_f2_own", device="cpu"), open_run("typed")
+    assert (run.config, run.record) == (typed.config, typed.record)
+    assert run.predictions().equals(typed.predictions())
 
 
 def test_a_failed_run_does_not_pass_for_a_finished_one(cli, rule):

@@ -2,10 +2,15 @@ import json
 import shutil
 from pathlib import Path
 
+import optuna
 import pandas as pd
 import pytest
 
+from gnn_tax.commands.config import compose
+from gnn_tax.commands.help import CONF
+from gnn_tax.runs.config import model_of
 from gnn_tax.runs.folder import find_runs, open_run
+from gnn_tax.runs.search_space import read_space, to_settings, with_settings
 from tests.runs.models import Rule
 from tests.toy import TEST_DATE
 
@@ -45,6 +50,18 @@ def test_test_rows_are_never_scored_and_their_labels_change_nothing(cli, rule, t
     cli(f"tune {rule} data.path=other trials=3 out=b")
     assert trials("a") == trials("b")
     assert [pd.Timestamp(int(day), unit="D") for day in days] == [TEST_DATE - pd.DateOffset(years=1)]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (CONF / "model").glob("*.yaml")))
+def test_each_model_takes_draws_from_its_search_space(name):
+    config = compose("tune", [f"model={name}"])["model"]
+    if not config.get("search"):
+        pytest.skip("nothing to search")
+    space, study = read_space(config), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    for _ in range(5):
+        settings = to_settings(study.ask(space).params, space)
+        model = model_of({"model": with_settings(config, settings)})
+        assert all(getattr(model, key) == value for key, value in settings.items() if "." not in key)
 
 
 def test_a_given_setting_is_fixed_and_a_failed_trial_is_recorded(cli, rule):
