@@ -23,6 +23,7 @@ from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.training import loop
 
 _STEPS_SCORED = 16_384  # rows times steps at a time, on a CPU
+_SHORTEST_EPOCH = 25  # steps; otherwise patience would run out on small data before any learning
 
 
 class Classifier(nn.Module):
@@ -74,7 +75,7 @@ class SequenceModel(FlatModel):
         data = self.encoder.encode(frame, context.device)
         del frame
         held_out = self.encoder.encode(self.frame(inputs, validation.rows), context.device)
-        epoch = math.ceil(len(train) / self.batch_size)
+        epoch = max(math.ceil(len(train) / self.batch_size), _SHORTEST_EPOCH)
         schedule = loop.Schedule(
             self.max_steps, min(self.check_every, epoch), self.patience, self.learning_rate, self.weight_decay, clip=1.0
         )

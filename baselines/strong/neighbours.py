@@ -14,7 +14,7 @@ from gnn_tax.graph.snapshot import Links, Snapshot
 class Neighbourhoods:
     """The columns of `enterprise` on one date. A contact is small if at most `small` enterprises hold it.
 
-    `attributes` is [all enterprises, columns]. Close ties average all of them, and each kind of tie the first `per_tie`.
+    `attributes` is [all enterprises, columns]. Close ties average them all, each kind of tie the first `per_tie`.
     """
 
     def __init__(

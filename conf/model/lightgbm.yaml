@@ -1,4 +1,4 @@
-# Zheng and Li's model: LightGBM's defaults, with is_unbalance.
+# Zheng and Li's model: LightGBM's defaults, with is_unbalance. resampler: enn, tomek, smote or borderline_smote.
 name: lightgbm
 _target_: gnn_tax.baselines.zheng_li.LightGBM
 trees: 100
@@ -9,6 +9,7 @@ feature_fraction: 1.0
 lambda_l2: 0.0
 goss: false
 is_unbalance: true
+resampler: null
 search:
   trees: {low: 50, high: 1000, log: true}
   learning_rate: {low: 0.01, high: 0.2, log: true}
