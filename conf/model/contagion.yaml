@@ -5,7 +5,7 @@ channels: 32
 members: null
 steps: null
 batch_size: null
-weight_decay: null
+prior: 1.0
 learning_rate: 0.01
 dropout: 0.0
 positive_share: 0.2
@@ -17,5 +17,5 @@ search:
   channels: {choices: [16, 32, 64]}
   steps: {low: 100, high: 2000, log: true}
   learning_rate: {low: 0.001, high: 0.03, log: true}
-  weight_decay: {low: 0.01, high: 3.0, log: true}
+  prior: {low: 0.1, high: 10.0, log: true}
   dropout: {low: 0.0, high: 0.4}

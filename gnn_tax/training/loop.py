@@ -83,7 +83,7 @@ def train(
             metrics = _metrics(validation_labels, validation_scores(), validation_weights)
         for name, value in metrics.items():
             context.log(f"validation/{name}", value, step)
-        quality = -metrics["loss"] if schedule.select_by == "loss" else metrics[schedule.select_by]
+        quality = metrics[schedule.select_by] * (-1 if schedule.select_by.endswith("loss") else 1)
         if quality > best:
             best, best_step = quality, step
             best_state = {name: value.clone() for name, value in network.state_dict().items()}
@@ -98,13 +98,21 @@ def train(
 def _metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:
     if not np.isfinite(scores).all():
         raise UserError("Training diverged. Lower the model's learning_rate.")
-    if weights is not None:
-        labels, scores = np.repeat(labels, weights), np.repeat(scores, weights)
-    likelihood = np.where(labels == 1, scores, 1 - scores).clip(1e-12)
+    weights = np.ones(len(labels), int) if weights is None else weights
+
+    def loss(probability: np.ndarray) -> float:
+        return -np.average(np.log(np.where(labels == 1, probability, 1 - probability).clip(1e-12)), weights=weights)
+
+    # Shifting the odds to the right total takes a drift of the base rate out of the loss.
+    odds = scores / (1 - scores).clip(1e-12)
+    for _ in range(10):
+        odds = odds * (weights @ labels) / max(weights @ (odds / (1 + odds)), 1e-12)
+    ranked = np.repeat(labels, weights), np.repeat(scores, weights)
     return {
-        "pr_auc": pr_auc(labels, scores),
-        "roc_auc": roc_auc(labels, scores),
-        "loss": -np.log(likelihood).mean(),
+        "pr_auc": pr_auc(*ranked),
+        "roc_auc": roc_auc(*ranked),
+        "loss": loss(scores),
+        "calibrated_loss": loss(odds / (1 + odds)),
     }
 
 

@@ -21,7 +21,7 @@ class Schedule:
     weight_decay: float = 0.0
     cosine: bool = False  # warm up, then decay to zero at `max_steps`; otherwise the rate is constant
     clip: float | None = None  # largest gradient norm
-    select_by: str = "pr_auc"  # or "loss"
+    select_by: str = "pr_auc"  # or "loss", or "calibrated_loss"
     mixed_precision: bool = False  # bfloat16 in training steps, on CUDA only
     # On CUDA, record one step as a graph and replay it. Every step must have the same shapes and stay on the device.
     replay: bool = False

@@ -85,4 +85,4 @@ def test_a_replayed_step_learns_what_a_plain_one_does(monkeypatch):
     replayed = losses()
     monkeypatch.setattr(step, "_BEFORE_RECORDING", 1000)
     assert replayed == pytest.approx(losses(), rel=0.01)
-    assert replayed[-1] < replayed[0] / 2
+    assert replayed[-1] < replayed[0] - 0.2  # the loss includes the prior, which stays

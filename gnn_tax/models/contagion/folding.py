@@ -63,7 +63,7 @@ class Folder:
         nodes, records = graph[ENTERPRISE].n_id, fold_events(graph)
         numbers, codes = self.encode(inputs, Rows.on(day, nodes.cpu().numpy()))
         tied = graph.link_kinds or graph.relation_kinds
-        ties = Ties(graph, Sources(records, self.profile(numbers, codes)), self.close_size) if tied else None
+        ties = Ties(graph, Sources(records, self.profile(numbers, codes), codes), self.close_size) if tied else None
         del graph
         targets = torch.searchsorted(nodes, torch.tensor(enterprise, device=self.device))
         step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA

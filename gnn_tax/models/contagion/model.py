@@ -31,7 +31,7 @@ class Contagion(Model):
     steps: int | None = None
     batch_size: int | None = None
     learning_rate: float = 0.01
-    weight_decay: float | None = None
+    prior: float = 1.0
     dropout: float = 0.0
     positive_share: float = 0.2
     close_size: int = 8
@@ -100,14 +100,12 @@ class Contagion(Model):
         # Samples are sorted by day, so the chunks come in their order.
         return Folded.join([folded for _, folded in self._folder.fold(inputs, samples)])
 
-    def _sized(self, labels: np.ndarray) -> tuple[int, int, int, float]:
-        """Members, steps, batch size and weight decay. Little data wants a larger ensemble and more decay."""
-        rare = min(labels.sum(), len(labels) - labels.sum())
+    def _sized(self, rare: int) -> tuple[int, int, int]:
+        """Members, steps and batch size. Little data wants a larger ensemble, and can afford one."""
         members = self.members or int(np.clip(round(400 / rare**0.5), 2, 8))
-        batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
         steps = self.steps or int(np.clip(4 * rare**0.5, 200, 1500))
-        decay = 10 / rare**0.5 if self.weight_decay is None else self.weight_decay
-        return members, steps, batch_size, decay
+        batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
+        return members, steps, batch_size
 
     def _build(self, shape: dict) -> None:
         self._shape = shape
@@ -124,7 +122,8 @@ class Contagion(Model):
         stands_for: int,
         context: Context,
     ) -> None:
-        members, steps, batch_size, decay = self._sized(labels)
+        rare = int(np.bincount(labels).min())
+        members, steps, batch_size = self._sized(rare)
         context.facts |= {"members": members, "batch_size": batch_size}
         self._build(
             {"own": data.own.shape[1], "ties": [ties.values.shape[1] for ties in data.ties], "members": members}
@@ -132,13 +131,13 @@ class Contagion(Model):
         sampler = Sampler(torch.tensor(labels, device=context.device), batch_size, self.positive_share)
         sampler.offset += np.log(thinning)
         self._network.start_from(data, labels.sum() / (labels.sum() + thinning * (labels == 0).sum()))
-        step_loss = _step_loss(self._network, data, sampler, steps)
+        step_loss = _step_loss(self._network, data, sampler, steps, self.prior / rare)
         schedule = Schedule(
             steps,
             check_every=-(-steps // _CHECKS),
             patience=_CHECKS,
             learning_rate=self.learning_rate,
-            weight_decay=decay,
+            select_by="calibrated_loss",
             cosine=True,
             replay=True,
             mixed_precision=self.mixed_precision,
@@ -152,7 +151,7 @@ class Contagion(Model):
         return probabilities(torch.cat([self._network(data, some) for some in rows.split(size)]))
 
 
-def _step_loss(network: Network, data: Folded, sampler: Sampler, steps: int) -> Callable[[], Tensor]:
+def _step_loss(network: Network, data: Folded, sampler: Sampler, steps: int, prior: float) -> Callable[[], Tensor]:
     """All batches are drawn beforehand. On a GPU they are padded to one shape, so that a step can be replayed."""
     batches = torch.stack([sampler.draw() for _ in range(steps)])
     capacities = [int(ties.sizes(batches).sum(1).max()) for ties in data.ties] if batches.is_cuda else None
@@ -162,6 +161,6 @@ def _step_loss(network: Network, data: Folded, sampler: Sampler, steps: int) -> 
         rows = batches.index_select(0, done)[0]
         done.add_(1)
         spare = rows[:1]  # takes the padding
-        return sampler.loss(network(data, torch.cat([rows, spare]), capacities)[:-1], rows)
+        return sampler.loss(network(data, torch.cat([rows, spare]), capacities)[:-1], rows) + prior * network.penalty()
 
     return step_loss

@@ -79,6 +79,17 @@ class Network(nn.Module):
             conv.tie.mean.copy_(ties.values.mean(0).nan_to_num())
         nn.init.constant_(self.out.bias, torch.tensor(prior).logit().item())
 
+    def penalty(self) -> Tensor:
+        """Minus the log of a prior on one member's weights: small weights, and few inputs that matter at all."""
+        attributes, layers = self.attributes, (MemberLinear, CentredLinear, AttributeLayer)
+        weights = torch.cat([layer.weight.flatten() for layer in self.modules() if isinstance(layer, layers)])
+        details = torch.cat([attributes.categories, attributes.bends])
+        total = 0.4 * weights.square().sum() + details.square().sum()
+        own = torch.cat([attributes.weight, attributes.bends, self.own.weight])
+        for first in (own, *(conv.tie.weight for conv in self.convs)):
+            total = total + 0.2 * first.unflatten(1, (self.members, -1)).norm(dim=2).sum()
+        return total / self.members
+
     def forward(self, data: Folded, rows: Tensor, capacities: list[int] | None = None) -> Tensor:
         """Logits [rows, members]. `capacities` fix the numbers of ties, and spoil the last row's logits."""
         numbers, codes, own = (part.index_select(0, rows) for part in (data.numbers, data.codes, data.own))

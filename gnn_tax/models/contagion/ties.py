@@ -22,6 +22,7 @@ class Sources:
 
     records: Records
     profile: Tensor  # [enterprises, columns]
+    codes: Tensor  # [enterprises, categorical columns]
 
 
 class Ties:
@@ -67,8 +68,10 @@ class Ties:
         said = _rows(self.said, row[other])
         second = _rows(self._second_hop, other).sub_(_rows(self._passed_on, row[target[owner]])).float()
         further = (self._degrees[-1][other] - 1).float()[:, None]
+        codes = _rows(self.sources.codes, other)
         columns = [
             _rows(self._how, pair),
+            (codes == _rows(self.sources.codes, target[owner])) & (codes > 0),
             soft_log(said[:, : self.counts], 0.05),
             said[:, self.counts :],
             _rows(self.sources.profile, other),
