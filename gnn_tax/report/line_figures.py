@@ -66,12 +66,12 @@ class LineFigures:
         figure = Figure(figsize=(4.2, 2.8))
         axes = figure.add_subplot(xlabel="Weight of a positive (scale_pos_weight)", ylabel="Validation PR-AUC")
         axes.grid()
-        for row in rows:
-            style = line_style(self._rows.index(row))
+        for index, row in enumerate(rows):
+            style = line_style(index)
             tried = pd.read_csv(row.runs[0].path / WEIGHT_SEARCH).sort_values("weight")
             first = tried["stage"] == tried["stage"].min()
             best = tried.loc[tried["pr_auc"].idxmax()]
-            axes.plot(tried["weight"][first], tried["pr_auc"][first], **style)
+            axes.plot(tried["weight"][first], tried["pr_auc"][first], linewidth=0.9, **style)
             axes.plot(tried["weight"][~first], tried["pr_auc"][~first], ".", markersize=2, color=style["color"])
             axes.plot(best["weight"], best["pr_auc"], "*", markersize=8, color=style["color"])
             place = best["weight"], best["pr_auc"]
@@ -80,7 +80,7 @@ class LineFigures:
         return figure
 
     def _legend(self, axes: Axes, rows: Sequence[Row], guide: str = "", metric: str = "", title: str = "") -> None:
-        handles = [Line2D([], [], **line_style(self._rows.index(row))) for row in rows]
+        handles = [Line2D([], [], **line_style(index)) for index in range(len(rows))]
         labels = [
             self._label(row) + (f"  [{np.mean([one[metric] for one in row.metrics]):.3f}]" if metric else "")
             for row in rows

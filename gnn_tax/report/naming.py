@@ -9,11 +9,12 @@ Settings = dict[str, str]
 GROUP_ORDER = ("model", "features", "data", "protocol", "task")
 
 
-def distinguishing(configs: Sequence[Settings]) -> tuple[list[Settings], list[str]]:
+def distinguishing(configs: Sequence[Settings], defaults: Sequence[Settings]) -> tuple[list[Settings], list[str]]:
     """Each config's name as settings, and the values that go without saying.
 
-    A group's option counts only among the configs that made the same choice for that group, since
-    `model=sage` already implies its channels. A value that most of them share is left out of the names.
+    A group's option counts only among the configs that made the same choice for that group, since `model=sage`
+    already implies its channels. A value that most of them share is left out of the names, unless it departs from
+    that choice's `defaults`: a changed baseline must not pass under the plain one's name.
     """
     names: list[Settings] = [{} for _ in configs]
     unsaid = []
@@ -21,10 +22,11 @@ def distinguishing(configs: Sequence[Settings]) -> tuple[list[Settings], list[st
         for choice, peers in _peers(configs, key).items():
             values = {index: configs[index].get(key, "null") for index in peers}
             counts = Counter(values.values())
-            if len(counts) == 1 and key != "model.name":
-                continue
-            usual = None if _is_choice(key) else _usual(counts)
-            if usual not in (None, "null"):
+            usual = _usual(counts) if not _is_choice(key) or len(counts) == 1 else None
+            changed = key in configs[peers[0]] and usual != defaults[peers[0]].get(key, usual)
+            if key == "model.name" or (changed and counts[usual or ""] < len(configs)):
+                usual = None
+            if usual is not None and (changed or (len(counts) > 1 and usual != "null")):
                 unsaid.append(f"{key}={usual}" + (f" for {choice}" if key.startswith("model.") else ""))
             for index, value in values.items():
                 if value != usual:

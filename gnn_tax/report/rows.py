@@ -86,7 +86,7 @@ def arrange(
 
 def _name(sections: list[Section]) -> list[str]:
     rows = [row for section in sections for row in section.rows]
-    names, unsaid = distinguishing([row.settings for row in rows])
+    names, unsaid = distinguishing([row.settings for row in rows], [row.runs[0].defaults for row in rows])
     name_of = dict(zip(rows, names, strict=True))
     for section in sections:
         first = section.rows[0]

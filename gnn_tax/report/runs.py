@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import ERROR, METRICS, open_run
 from gnn_tax.runs.job import Config, flat
 from gnn_tax.sources.base import digest
 
+CONF = Path(__file__).parents[1] / "conf"
 CAP_WORDS = {"cap", "capped", "approximation"}
 
 
@@ -24,6 +27,11 @@ class Run:
     record: dict[str, Any]  # run.json
     metrics: dict[str, Any]  # metrics.json
     finished_at: float
+
+    @property
+    def defaults(self) -> dict[str, str]:
+        """The packaged settings of its model and its feature set. A user's own have none."""
+        return flatten({group: _packaged(group, self.settings.get(f"{group}.name")) for group in ("model", "features")})
 
     @property
     def caps(self) -> dict[str, str]:
@@ -61,6 +69,14 @@ def read_runs(folders: Iterable[Path]) -> tuple[list[Run], list[LeftOut]]:
             except KeyError as error:
                 left_out.append(LeftOut(folder, f"its files lack {error}"))
     return runs, left_out
+
+
+def _packaged(group: str, name: object) -> Config:
+    """A choice's YAML file, over those of its group that it builds on."""
+    path = next((path for path in (CONF / group).glob("*.yaml") if path.stem == name), None)
+    own = yaml.safe_load(path.read_bytes()) if path else {}
+    layers = [*(_packaged(group, parent) for parent in own.pop("defaults", [])), own]
+    return {key: value for layer in layers for key, value in layer.items()}
 
 
 def _cause(traceback: Path) -> str:

@@ -95,6 +95,14 @@ def test_runs_on_changed_data_are_not_averaged(tmp_path):
     assert names(compared(tmp_path)) == [["lightgbm, data aaaaaa", "lightgbm, data bbbbbb"]]
 
 
+def test_a_weakened_baseline_says_so_in_its_name(tmp_path):
+    write_run(tmp_path / "a", "contagion")
+    write_run(tmp_path / "b", config={"model.trees": 3, "model.num_leaves": 31})
+    write_run(tmp_path / "c", "sage", config={"features.name": "f3", "features.own_events": False})
+    expected = ["contagion, f1_f2_f3", "lightgbm, f1_f2_f3, trees=3", "sage, f3, own_events=false"]
+    assert names(compared(tmp_path)) == [expected]
+
+
 def test_the_default_reference_is_chosen_on_validation(tmp_path):
     write_run(tmp_path / "a", "contagion", noise=2)
     frame = write_run(tmp_path / "b", noise=0)

@@ -1,8 +1,9 @@
 from gnn_tax.report.naming import distinguishing, natural_order, spell
 
 
-def spelled(*configs):
-    names, unsaid = distinguishing([{"model.name": "contagion", "data.name": "tables", **one} for one in configs])
+def spelled(*configs, defaults=()):
+    configs = [{"model.name": "contagion", "data.name": "tables", **one} for one in configs]
+    names, unsaid = distinguishing(configs, [dict(defaults)] * len(configs))
     return [spell(name, set().union(*names)) for name in names], unsaid
 
 
@@ -28,6 +29,14 @@ def test_an_option_of_two_groups_keeps_its_group():
     base = {"features.steps": "6", "model.steps": "6"}
     names, _ = spelled(base, base | {"features.steps": "3"}, base | {"model.steps": "3"})
     assert names == ["contagion", "contagion, features.steps=3", "contagion, model.steps=3"]
+
+
+def test_a_changed_model_never_passes_for_the_plain_one():
+    defaults = {"model.steps": "600"}
+    short = ({"model.steps": steps, "model.channels": width} for steps, width in (("5", "1"), ("5", "2"), ("600", "3")))
+    assert all("steps=" in name for name in spelled(*short, defaults=defaults)[0])
+    assert spelled({"model.steps": "5"}, {"model.name": "sage"}, defaults=defaults)[0] == ["contagion, steps=5", "sage"]
+    assert spelled({"model.steps": "5"}, defaults=defaults) == (["contagion"], ["model.steps=5 for contagion"])
 
 
 def test_numbers_sort_by_size():
