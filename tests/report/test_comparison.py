@@ -99,7 +99,7 @@ def test_a_weakened_baseline_says_so_in_its_name(tmp_path):
     write_run(tmp_path / "a", "contagion")
     write_run(tmp_path / "b", config={"model.trees": 3, "model.num_leaves": 31})
     write_run(tmp_path / "c", "sage", config={"features.name": "f3", "features.own_events": False})
-    expected = ["contagion, f1_f2_f3", "lightgbm, f1_f2_f3, trees=3", "sage, f3, own_events=false"]
+    expected = ["contagion, f1_f2_f3", "lightgbm, trees=3, f1_f2_f3", "sage, f3, own_events=false"]
     assert names(compared(tmp_path)) == [expected]
 
 
