@@ -35,7 +35,7 @@ class StrongFeatures:
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "StrongFeatures":
         events = {kind: EventColumns(**columns) for kind, columns in saved["events"].items()}
-        return cls(**saved | {"events": events, "attributes": AttributeScales(**saved["attributes"])})
+        return cls(saved["small_contact"], saved["attributes_per_tie"], events, AttributeScales(**saved["attributes"]))
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
         """The paper's columns, then ours in float32."""
