@@ -17,27 +17,26 @@ States = dict[int, Tensor]  # by node type, [nodes, channels]
 
 
 class PerEdgeType(nn.Module):
-    """A bipartite layer for each edge type, summed as `HeteroConv` does."""
+    """A bipartite layer for each edge type, summed as `HeteroConv` does. It must give zero for no neighbours."""
 
     def __init__(self, layout: Layout, conv: Callable[[], nn.Module]) -> None:
         super().__init__()
         self.ends, self.convs = layout.ends, nn.ModuleList(conv() for _ in layout.ends)
 
     def forward(self, x: States, own: States, block: Block) -> States:
-        out: States = {}
+        out = {t: torch.zeros_like(some) for t, some in own.items()}
         for e, edge_index in block.edges.items():
             source, target = self.ends[e]
-            # Most types of edge touch few targets, so the layer is run on those alone.
+            if edge_index.is_cuda:
+                out[target] += self.convs[e]((x[source], own[target]), edge_index)
+                continue
+            # Most types of edge touch few nodes. A CPU gains by leaving out the rest, where a GPU would lose by it.
             reached, position = edge_index[1].unique_consecutive(return_inverse=True)
-            senders = x[source]
-            if len(senders) > edge_index.shape[1]:
-                senders = senders.index_select(0, edge_index[0])
-                edge_index = torch.arange(len(senders), device=senders.device)[None]
+            senders, sender = x[source], edge_index[0]
+            if len(senders) > len(sender):
+                senders, sender = senders.index_select(0, sender), torch.arange(len(sender))
             pair = senders, own[target].index_select(0, reached)
-            messages = self.convs[e](pair, torch.stack([edge_index[0], position]))
-            out[target] = (out[target] if target in out else torch.zeros_like(own[target])).index_add_(
-                0, reached, messages
-            )
+            out[target].index_add_(0, reached, self.convs[e](pair, torch.stack([sender, position])))
         return out
 
 
@@ -89,7 +88,8 @@ class Hierarchical(nn.Module):
             if self.training:
                 tracked, importance = importance, (conv.q * conv.k_lin(paths).tanh().mean(1)).sum(-1)
                 self.importance[types] = tracked.lerp(importance.detach(), 0.05)
-            out[t] = (importance.softmax(0)[:, None, None] * paths).sum(0)
+            # Weights that average 1. Summing to 1, they would fade a message at each hop by the number of types.
+            out[t] = (len(types) * importance.softmax(0)[:, None, None] * paths).sum(0)
         return out
 
     def _path(self, e: int, heads: States, receivers: Tensor, block: Block) -> Tensor:
@@ -110,6 +110,10 @@ class Transformer(nn.Module):
         self.conv = HGTConv(channels, channels, metadata, heads)
         width, types = channels // heads, heads * len(self.ends)
         self.conv.k_rel, self.conv.v_rel = (_SplitLinear(width, width, types, True, bias=False) for _ in "kv")
+        # As PyG starts them, messages shrink tenfold at each hop, and a signal three hops away is hardly found.
+        for linear in self.conv.out_lin.lins.values():
+            nn.init.normal_(linear.weight, std=2 / channels**0.5)
+        nn.init.normal_(self.conv.v_rel.weight, std=2 / width**0.5)
 
     def forward(self, x: States, own: States, block: Block) -> States:
         # HGTConv pairs edge types with their weights by order, and fails on a block with no edge type.

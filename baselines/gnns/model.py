@@ -33,16 +33,16 @@ class StandardGNN(Model):
 
     channels: int = 64
     layers: int = 3
-    dropout: float = 0.1
+    dropout: float = 0.3
     fanout: int = 16
     edges_per_row: int = 64
     batch_size: int = 512
     positive_share: float = 0.25
-    learning_rate: float = 0.003
-    weight_decay: float = 0.01
+    learning_rate: float = 0.01
+    weight_decay: float | None = None
     max_steps: int = 10_000
     check_every: int = 200
-    patience: int = 5
+    patience: int = 6
     validation_negatives: int = 50_000
 
     def __post_init__(self) -> None:
@@ -71,7 +71,8 @@ class StandardGNN(Model):
         graph = Graph(self.layout, inputs, samples, self.device)
         keys = target_keys(graph)
         sampler = Sampler(torch.tensor(samples.label, device=self.device), self.batch_size, self.positive_share)
-        validation, weights = thinned(validation, self.validation_negatives)
+        validation, stride = validation.thinned(self.validation_negatives, np.random.default_rng(context.seed))
+        weights = np.where(validation.label == 1, 1, stride)
         scorer = Scorer(Graph(self.layout, inputs, validation, self.device), self.layers)
         # `self.network` is a moving average of the learner, which takes the noise of sampling out of the weights.
         learner, steps = copy.deepcopy(self.network), iter(range(self.max_steps))
@@ -86,13 +87,17 @@ class StandardGNN(Model):
             return probabilities(scorer.logits(self.network))
 
         both = nn.ModuleList([learner, self.network.requires_grad_(False)])
-        train(both, step_loss, scores, validation.label, self._schedule(len(samples)), context, weights)
+        train(both, step_loss, scores, validation.label, self._schedule(samples.label), context, weights)
 
-    def _schedule(self, rows: int) -> Schedule:
-        """Small data overfits within a few passes, so it is checked more often, and given more checks."""
-        every = min(self.check_every, max(10, rows // self.batch_size))
-        patience = self.patience * (2 if every < self.check_every else 1)
-        return Schedule(self.max_steps, every, patience, self.learning_rate, self.weight_decay, clip=1.0)
+    def _schedule(self, labels: np.ndarray) -> Schedule:
+        """Overfitting sets in after a few passes over the rarer class, so its size sets the checks and the decay."""
+        rate = labels.mean()
+        rare, share = min(rate, 1 - rate) * len(labels), min(max(rate, self.positive_share), 1 - rate)
+        every = min(self.check_every, max(10, round(rare / (share * self.batch_size))))
+        decay = min(0.75, 50 / rare**0.5) if self.weight_decay is None else self.weight_decay
+        # However small the data, a signal three hops away takes tens of steps to show.
+        patience = self.patience * math.ceil(20 / every)
+        return Schedule(self.max_steps, every, patience, self.learning_rate, float(decay), clip=1.0)
 
     def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         scores, dates = np.empty(len(rows)), [positions for _, positions in rows.by_day()]
@@ -119,15 +124,6 @@ class StandardGNN(Model):
         return Network(self.layout, self.conv, self.channels, self.layers, self.dropout).to(self.device)
 
 
-def thinned(samples: Samples, negatives: int) -> tuple[Samples, np.ndarray]:
-    """All positives and at most `negatives` negatives, with the number of rows that each stands for."""
-    negative = np.flatnonzero(samples.label == 0)
-    stride = max(1, math.ceil(len(negative) / negatives))
-    kept = samples.label == 1
-    kept[np.random.default_rng(0).permutation(negative)[::stride]] = True
-    return samples[kept], np.where(samples.label[kept] == 1, 1, stride)
-
-
 @torch.no_grad()
 def _follow(average: nn.Module, learner: nn.Module, rate: float) -> None:
     torch._foreach_lerp_(list(average.parameters()), list(learner.parameters()), rate)
@@ -138,7 +134,7 @@ def _follow(average: nn.Module, learner: nn.Module, rate: float) -> None:
 @dataclass
 class Sage(StandardGNN):
     def conv(self, layout: Layout) -> nn.Module:
-        return PerEdgeType(layout, lambda: SAGEConv(self.channels, self.channels, root_weight=False))
+        return PerEdgeType(layout, lambda: SAGEConv(self.channels, self.channels, root_weight=False, bias=False))
 
 
 @dataclass
@@ -147,7 +143,7 @@ class GAT(StandardGNN):
 
     def conv(self, layout: Layout) -> nn.Module:
         channels, width = (self.channels, self.channels), self.channels // self.heads
-        return PerEdgeType(layout, lambda: GATConv(channels, width, self.heads, add_self_loops=False))
+        return PerEdgeType(layout, lambda: GATConv(channels, width, self.heads, add_self_loops=False, bias=False))
 
 
 @dataclass

@@ -6,9 +6,10 @@ graph without the viewer's events, and its neighbours are taken from that same g
 """
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gnn_tax.baselines.gnns.graph import Graph
 
@@ -45,11 +46,12 @@ def target_keys(graph: Graph) -> Tensor:
 def spans(graph: Graph, targets: Keys) -> dict[int, tuple[Tensor, Tensor]]:
     """For each type of edge into `targets`: where each target's edges start, and how many it has."""
     nodes = {t: node_of(keys) for t, keys in targets.items()}
+    following = {t: node + 1 for t, node in nodes.items()}
     found = {}
     for e, (source, target) in enumerate(graph.layout.ends):
         if target in targets:
             first = graph.start[e].index_select(0, nodes[target]).long()
-            degree = graph.start[e].index_select(0, nodes[target] + 1) - first
+            degree = graph.start[e].index_select(0, following[target]) - first
             if not graph.own_events and source in graph.layout.event_types:
                 degree = degree.masked_fill(is_viewer(targets[target]), 0)
             found[e] = first, degree
@@ -58,27 +60,38 @@ def spans(graph: Graph, targets: Keys) -> dict[int, tuple[Tensor, Tensor]]:
 
 def neighbours(graph: Graph, targets: Keys, fanout: int | None = None, max_edges: int | None = None) -> Edges:
     """All edges into `targets`, or at most `fanout` of each type into each, and fewer if they exceed `max_edges`."""
-    found = spans(graph, targets)
-    if found and fanout and max_edges:
-        degrees = torch.cat([degree for _, degree in found.values()])
-        while fanout > 2 and degrees.clamp(max=fanout).sum() > max_edges:
-            fanout = fanout * 3 // 4
-    edges = {}
-    for e, (first, degree) in found.items():
-        taken = degree.clamp(max=fanout) if fanout else degree
-        position = torch.repeat_interleave(taken)
-        if not len(position):
-            continue
-        step = torch.arange(len(position), device=graph.device) - (taken.cumsum(0) - taken)[position]
-        if fanout:
-            # Even strides from a random start: no repeats, equal chances, and events spread over their dates.
-            shift = torch.randint_like(degree, 2**40) % degree.clamp(min=1)
-            step = (step * degree[position] + shift[position]) // taken[position]
-        source = graph.source[e].index_select(0, first[position] + step).long()
-        if not graph.own_events:
-            source |= (targets[graph.layout.ends[e][1]] >> 32 << 32)[position]
-        edges[e] = source, position
+    if not (found := spans(graph, targets)):
+        return {}
+    # All edge types go through the same few operations, with one wait for the device.
+    first, degree = (torch.cat(parts) for parts in zip(*found.values(), strict=True))
+    ends = list(accumulate(len(some) for some, _ in found.values()))
+    taken = _limited(degree, fanout, max_edges) if fanout else degree
+    passed = nn.functional.pad(taken.cumsum(0), (1, 0))
+    bounds = passed[[0, *ends]].tolist()
+    slot = torch.repeat_interleave(taken, output_size=bounds[-1])
+    step = torch.arange(len(slot), device=graph.device) - passed[slot]
+    if fanout:
+        # Even strides from a random start: no repeats, equal chances, and events spread over their dates.
+        shift = torch.randint_like(degree, 2**40) % degree.clamp(min=1)
+        step = (step * degree[slot] + shift[slot]) // taken[slot]
+    place, edges = first[slot] + step, {}
+    for e, offset, (begin, end) in zip(found, [0, *ends], pairwise(bounds), strict=False):
+        if begin < end:
+            source, position = graph.source[e].index_select(0, place[begin:end]).long(), slot[begin:end] - offset
+            if not graph.own_events:
+                source |= (targets[graph.layout.ends[e][1]] >> 32 << 32)[position]
+            edges[e] = source, position
     return edges
+
+
+def _limited(degree: Tensor, fanout: int, max_edges: int | None) -> Tensor:
+    """`degree`, cut to the largest fan-out that keeps within `max_edges`, but not below 2."""
+    degree = degree.clamp(max=fanout)
+    if max_edges is None:
+        return degree
+    holders = degree.new_zeros(fanout + 1).index_add_(0, degree, torch.ones_like(degree))
+    edges = (len(degree) - holders.cumsum(0)[:-1]).cumsum(0)  # at each fan-out from 1
+    return torch.minimum(degree, (edges <= max_edges).sum().clamp(min=2))
 
 
 def make_block(graph: Graph, targets: Keys, edges: Edges) -> Block:

@@ -2,21 +2,21 @@ name: gat
 _target_: gnn_tax.baselines.gnns.model.GAT
 channels: 64
 layers: 3
-dropout: 0.1
+dropout: 0.3
 fanout: 16
 edges_per_row: 64
 batch_size: 512
 positive_share: 0.25
-learning_rate: 0.003
-weight_decay: 0.01
+learning_rate: 0.01
+weight_decay: null # follows the size of the data
 max_steps: 10000
 check_every: 200
-patience: 5
+patience: 6
 validation_negatives: 50000
 heads: 4
 search:
   channels: {choices: [32, 64, 128]}
   dropout: {low: 0.0, high: 0.5, log: false}
-  learning_rate: {low: 0.0005, high: 0.01, log: true}
-  weight_decay: {low: 0.001, high: 1.0, log: true}
+  learning_rate: {low: 0.001, high: 0.03, log: true}
+  weight_decay: {low: 0.01, high: 3.0, log: true}
   heads: {choices: [2, 4, 8]}

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,12 @@ from torch_geometric.nn import HeteroLinear
 from gnn_tax.api import Context, FeatureSet, Fitted, TaskSettings, fit, prepare
 from gnn_tax.baselines.gnns.graph import Graph, Layout
 from gnn_tax.baselines.gnns.layers import Hierarchical, _metadata, _SplitLinear
-from gnn_tax.baselines.gnns.model import GAT, HAN, HGT, RGCN, Sage, thinned
+from gnn_tax.baselines.gnns.model import GAT, HAN, HGT, RGCN, Sage
 from gnn_tax.baselines.gnns.network import Network
 from gnn_tax.baselines.gnns.sampling import make_block, neighbours, sample_blocks, target_keys
 from gnn_tax.baselines.gnns.scoring import Scorer
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
-from gnn_tax.samples.rows import Samples
 from gnn_tax.tables.build import make_tables
 from tests.toy import toy, with_labels
 
@@ -124,7 +124,8 @@ def test_hans_training_pass_is_pygs(task):
     block, layer = everything(graph), Hierarchical(graph.layout, 8, 2)
     x, names = {t: torch.randn(len(keys), 8) for t, keys in block.nodes.items()}, _metadata(graph.layout)[1]
     expected = layer.conv({f"n{t}": some for t, some in x.items()}, {names[e]: i for e, i in block.edges.items()})
-    torch.testing.assert_close({f"n{t}": out for t, out in layer(x, x, block).items()}, expected)
+    types = Counter(target for _, target in graph.layout.ends)
+    torch.testing.assert_close({f"n{t}": out / types[t] for t, out in layer(x, x, block).items()}, expected)
 
 
 def test_hgts_split_products_are_pygs():
@@ -132,12 +133,6 @@ def test_hgts_split_products_are_pygs():
     ours.load_state_dict(theirs.state_dict())
     x, types = torch.randn(6, 4), torch.tensor([0, 0, 2, 3, 3, 3])
     torch.testing.assert_close(ours(x, types), theirs(x, types))
-
-
-def test_thinned_validation_keeps_the_positives_and_the_prior():
-    samples = Samples(np.arange(1000), np.zeros(1000), (np.arange(1000) % 10 == 0).astype(int))
-    kept, weights = thinned(samples, 100)
-    assert (len(kept), weights[kept.label == 1].sum(), weights[kept.label == 0].sum()) == (200, 100, 900)
 
 
 @pytest.mark.parametrize("setting", [{"heads": 3}, {"layers": 0}, {"dropout": 1.5}, {"fanout": "all"}])
