@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> None:
         as_of = pc.max(pq.read_table(run.path / PREDICTIONS, columns=["as_of"])["as_of"]).as_py()
     day, notes = day_of(fitted, as_of), _notes(run)
     inputs = fitted.inputs(source_of({"data": anchored(_data(run, config["data"]))}), default_cache())
-    files = {}
+    files: dict[str, bytes] = {}
     if config["enterprise"] is not None:
         settings = {key: config[key] for key in ("candidates", "background", "seed")}
         found = explain(fitted, inputs, str(config["enterprise"]), as_of, **settings)

@@ -23,7 +23,7 @@ class _WeighedFirm(Firm):
 
     @property
     def record(self) -> str:
-        return "  ".join(filter(None, [self.note, super().record]))
+        return " ".join(filter(None, [self.note, super().record]))
 
 
 def subgraph(found: Explanation, top: int, notes: Sequence[str]) -> dict[str, bytes]:
@@ -39,14 +39,14 @@ def subgraph(found: Explanation, top: int, notes: Sequence[str]) -> dict[str, by
     ties = []
     for tie in dict.fromkeys([*chosen, *(other.tie for other in related)]):
         firms = [
-            firm(other.enterprise, f"{causes.related[other]:+.2f}{'' if other.via is None else ' (2 hops)'}")
+            firm(other.enterprise, f"[{causes.related[other]:+.2f}{'' if other.via is None else ', 2 hops'}]")
             for other in related
             if other.tie is tie or other.enterprise in tie.others
         ]
         firms.sort(key=lambda some: -sum(some.events.values()))
         value = value_of(found, tie) if tie.contact is not None else "outgoing" if tie.outgoing else "incoming"
-        ties.append(Tie(tie.kind, f"{causes.ties.get(tie, 0):+.2f}  {value}", len(tie.others), firms))
-    legend = "Only what moved the score most is drawn. Each number is how far the log-odds fall without it."
+        ties.append(Tie(tie.kind, f"[{causes.ties.get(tie, 0):+.2f}] {value}", len(tie.others), firms))
+    legend = "Only what moved the score most is drawn. In brackets: how far the log-odds fall without it."
     return draw(Neighbourhood(firm(found.enterprise), ties, 0), headline(found), [legend, *notes], FORMATS)
 
 

@@ -84,7 +84,7 @@ def shown(value: object) -> str:
     if pd.isna(value):
         return "empty"
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
     return str(value)
 
 
