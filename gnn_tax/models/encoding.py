@@ -12,7 +12,7 @@ from gnn_tax.samples.rows import Rows
 
 Device = torch.device | str
 # Events fade at these rates, in days. A plain count stands beside them.
-HALF_LIVES = (45.0, 180.0, 720.0)
+HALF_LIVES = (45.0, 180.0, 360.0, 1440.0)
 _FITTED_ROWS = 100_000
 _QUANTILES = 64
 

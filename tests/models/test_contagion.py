@@ -50,7 +50,7 @@ def test_it_learns_from_neighbours_what_the_mlp_cannot(cause):
 def test_contacts_too_large_to_list_still_carry_events():
     task_without_relations = gnn_tax.FeatureSet(links=["desk"])
     task = gnn_tax.prepare(chains("event"), task_without_relations, gnn_tax.TaskSettings(as_of="2020-01-01"))
-    fitted = gnn_tax.fit(Contagion(steps=80, members=2, close_size=1), task)
+    fitted = gnn_tax.fit(Contagion(steps=80, members=2, close_size=1, reach=1), task)
     assert roc_auc(task.splits.test.label, fitted.raw_scores(task.inputs, task.splits.test)) > 0.95
 
 

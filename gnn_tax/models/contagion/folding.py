@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
+from gnn_tax.models.contagion.contacts import Contacts
+from gnn_tax.models.contagion.neighbours import Neighbours
 from gnn_tax.models.contagion.profiles import Profile
 from gnn_tax.models.contagion.ragged import Ragged
 from gnn_tax.models.contagion.records import fold_events
-from gnn_tax.models.contagion.ties import Sources, Ties
+from gnn_tax.models.contagion.sources import Sources
 from gnn_tax.models.encoding import FrameEncoder
 from gnn_tax.samples.rows import Rows
 
@@ -22,27 +25,31 @@ _CHUNK_CUDA = 1_048_576
 
 @dataclass(frozen=True)
 class Folded:
+    macro: Tensor  # [rows, columns]
     numbers: Tensor  # [rows, columns]
     codes: Tensor  # [rows, columns]
     own: Tensor  # [rows, columns]: its record and its degrees
-    ties: tuple[Ragged, ...]  # its contacts and its close neighbours, if the graph is used
+    ties: tuple[Ragged, ...]  # its contacts and its neighbours, if the graph is used
 
     def __len__(self) -> int:
         return len(self.own)
 
     @classmethod
     def join(cls, parts: list["Folded"]) -> "Folded":
-        dense = (torch.cat([getattr(part, name) for part in parts]) for name in ("numbers", "codes", "own"))
+        names = ("macro", "numbers", "codes", "own")
+        dense = {name: torch.cat([getattr(part, name) for part in parts]) for name in names}
         ties = tuple(Ragged.join(list(same)) for same in zip(*(part.ties for part in parts), strict=True))
-        return cls(*dense, ties=ties)  # type: ignore[misc]
+        return cls(**dense, ties=ties)
 
 
 @dataclass(frozen=True)
 class Folder:
+    macro: FrameEncoder
     attributes: FrameEncoder
     events: dict[str, FrameEncoder]
     profile: Profile
     close_size: int
+    reach: int
     device: str
 
     def fold(self, inputs: Inputs, rows: Rows) -> Iterator[tuple[np.ndarray, Folded]]:
@@ -50,8 +57,7 @@ class Folder:
         for day, positions in rows.by_day():
             yield from self._fold_day(inputs, day, rows.enterprise[positions], positions)
 
-    def encode(self, inputs: Inputs, rows: Rows) -> tuple[Tensor, Tensor]:
-        frame = inputs.attributes(rows)
+    def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
         return self.attributes.numbers(frame, self.device), self.attributes.codes(frame, self.device)
 
     def _fold_day(
@@ -61,19 +67,20 @@ class Folder:
         for kind, encoder in self.events.items():
             graph[kind].x = encoder.dense(inputs.event_attributes(kind, graph[kind].n_id.cpu().numpy()), self.device)
         nodes, records = graph[ENTERPRISE].n_id, fold_events(graph)
-        numbers, codes = self.encode(inputs, Rows.on(day, nodes.cpu().numpy()))
-        tied = graph.link_kinds or graph.relation_kinds
-        ties = Ties(graph, Sources(records, self.profile(numbers, codes), codes), self.close_size) if tied else None
-        del graph
         targets = torch.searchsorted(nodes, torch.tensor(enterprise, device=self.device))
+        frame = inputs.attributes(Rows.on(day, nodes.cpu().numpy()))
+        numbers, codes = self.encode(frame)
+        macro = self.macro.dense(frame.filter(regex="^f1_").take(targets.cpu().numpy()), self.device)
+        routes: list[Contacts | Neighbours] = []
+        if graph.link_kinds or graph.relation_kinds:
+            contacts = Contacts(graph, Sources(records, self.profile(numbers, codes), codes))
+            routes = [contacts, Neighbours(graph, contacts, self.close_size, self.reach)]
+        del graph, frame
         step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA
-        for start in range(0, len(targets), step):
-            target = targets[start : start + step]
-            own = records.own.index_select(0, records.row[target] * inputs.features.own_events)
-            folded = Folded(
-                numbers.index_select(0, target),
-                codes.index_select(0, target),
-                torch.cat([own, ties.degrees(target)], 1) if ties else own,
-                (ties.contacts(target), ties.neighbours(target)) if ties else (),
-            )
-            yield positions[start : start + step], folded
+        for some in (slice(start, start + step) for start in range(0, len(targets), step)):
+            target = targets[some]
+            record = records.own.index_select(0, records.row[target] * inputs.features.own_events)
+            degrees = [degree[target, None].float().log1p_() for route in routes for degree in route.degrees]
+            attributes = numbers.index_select(0, target), codes.index_select(0, target)
+            ties = tuple(route.ties(target) for route in routes)
+            yield positions[some], Folded(macro[some], *attributes, torch.cat([record, *degrees], 1), ties)

@@ -34,13 +34,14 @@ class Contagion(Model):
     prior: float = 1.0
     dropout: float = 0.0
     positive_share: float = 0.2
-    close_size: int = 8
+    close_size: int = 4
+    reach: int = 32
     max_negatives: int = 500_000
     max_validation_negatives: int = 40_000
     mixed_precision: bool = False
 
     def __post_init__(self) -> None:
-        least = {"channels": 4, "members": 1, "steps": 1, "batch_size": 2, "close_size": 1}
+        least = {"channels": 4, "members": 1, "steps": 1, "batch_size": 2, "close_size": 1, "reach": 1}
         for name, value in (least | {"max_negatives": 1, "max_validation_negatives": 1}).items():
             given = getattr(self, name)
             if given is not None and (not isinstance(given, int) or given < value):
@@ -55,6 +56,8 @@ class Contagion(Model):
         validation, stands_for = validation.thinned(self.max_validation_negatives, random)
         if thinning > 1:
             context.facts["negatives_cap"] = self.max_negatives
+        if stands_for > 1:
+            context.facts["stopping_negatives_cap"] = self.max_validation_negatives
         with seeded(context):
             self._fit_folder(inputs, train, context.device, random)
             folded = [self._fold(inputs, samples) for samples in (train, validation)]
@@ -69,7 +72,8 @@ class Contagion(Model):
 
     def save(self, folder: Path) -> None:
         events = {kind: asdict(encoder) for kind, encoder in self._folder.events.items()}
-        description = {"attributes": asdict(self._folder.attributes), "events": events, "shape": self._shape}
+        encoders = {name: asdict(getattr(self._folder, name)) for name in ("macro", "attributes")}
+        description = {**encoders, "events": events, "shape": self._shape}
         (folder / "encoding.json").write_text(json.dumps(description))
         weights = {"network": self._network.state_dict(), "profile": self._folder.profile.state_dict()}
         torch.save(weights, folder / "weights.pt")
@@ -77,9 +81,8 @@ class Contagion(Model):
     def load(self, folder: Path, device: str) -> None:
         saved = json.loads((folder / "encoding.json").read_text())
         weights = torch.load(folder / "weights.pt", device, weights_only=True)
-        attributes = FrameEncoder(**saved["attributes"])
         events = {kind: FrameEncoder(**encoder) for kind, encoder in saved["events"].items()}
-        self._folder = Folder(attributes, events, Profile(attributes).to(device), self.close_size, device)
+        self._set_folder(FrameEncoder(**saved["macro"]), FrameEncoder(**saved["attributes"]), events, device)
         self._folder.profile.load_state_dict(weights["profile"])
         self._build(saved["shape"])
         self._network.load_state_dict(weights["network"])
@@ -91,10 +94,16 @@ class Contagion(Model):
 
     def _fit_folder(self, inputs: Inputs, train: Samples, device: str, random: np.random.Generator) -> None:
         some = train[np.sort(random.permutation(len(train))[:200_000])]
-        attributes = FrameEncoder.fit(inputs.attributes(some))
-        events = fit_event_encoders(inputs, train)
-        self._folder = Folder(attributes, events, Profile(attributes).to(device), self.close_size, device)
-        self._folder.profile.fit(*self._folder.encode(inputs, some), torch.tensor(some.label, device=device))
+        frame = inputs.attributes(some)
+        macro = FrameEncoder.fit(frame.filter(regex="^f1_"), max_categories=12)
+        self._set_folder(macro, FrameEncoder.fit(frame.filter(regex="^f2_")), fit_event_encoders(inputs, train), device)
+        self._folder.profile.fit(*self._folder.encode(frame), torch.tensor(some.label, device=device))
+
+    def _set_folder(
+        self, macro: FrameEncoder, attributes: FrameEncoder, events: dict[str, FrameEncoder], device: str
+    ) -> None:
+        profile = Profile(attributes).to(device)
+        self._folder = Folder(macro, attributes, events, profile, self.close_size, self.reach, device)
 
     def _fold(self, inputs: Inputs, samples: Samples) -> Folded:
         # Samples are sorted by day, so the chunks come in their order.
@@ -109,7 +118,8 @@ class Contagion(Model):
 
     def _build(self, shape: dict) -> None:
         self._shape = shape
-        network = Network(self._folder.attributes, channels=self.channels, dropout=self.dropout, **shape)
+        macro = self._folder.macro.dense_width
+        network = Network(self._folder.attributes, macro, channels=self.channels, dropout=self.dropout, **shape)
         self._network = network.to(self._folder.device)
 
     def _fit_network(

@@ -9,6 +9,8 @@ from gnn_tax.models.attribute_layer import AttributeLayer
 from gnn_tax.models.contagion.folding import Folded
 from gnn_tax.models.encoding import FrameEncoder
 
+_MACRO_PRIOR = 100.0
+
 
 class MemberLinear(nn.Module):
     """A separate linear map for each member: [rows, members, inputs] to [rows, members, outputs]."""
@@ -62,7 +64,7 @@ class TieConv(MessagePassing):
 
 class Network(nn.Module):
     def __init__(
-        self, encoder: FrameEncoder, own: int, ties: list[int], members: int, channels: int, dropout: float
+        self, encoder: FrameEncoder, macro: int, own: int, ties: list[int], members: int, channels: int, dropout: float
     ) -> None:
         super().__init__()
         self.members, self.dropout = members, nn.Dropout(dropout)
@@ -72,6 +74,8 @@ class Network(nn.Module):
         gathered = channels + len(ties) * 2 * (channels // 2 - 1)
         self.hidden = MemberLinear(members, gathered, channels)
         self.out = MemberLinear(members, channels, 1, gain=0.1)
+        # F1 takes one value per region and year. With so few, anything but a straight line learns them by heart.
+        self.macro = nn.Parameter(torch.zeros(macro, members))
 
     def start_from(self, train: Folded, prior: float) -> None:
         self.own.mean.copy_(train.own.mean(0))
@@ -84,7 +88,7 @@ class Network(nn.Module):
         attributes, layers = self.attributes, (MemberLinear, CentredLinear, AttributeLayer)
         weights = torch.cat([layer.weight.flatten() for layer in self.modules() if isinstance(layer, layers)])
         details = torch.cat([attributes.categories, attributes.bends])
-        total = 0.4 * weights.square().sum() + details.square().sum()
+        total = 0.4 * weights.square().sum() + details.square().sum() + _MACRO_PRIOR * self.macro.square().sum()
         own = torch.cat([attributes.weight, attributes.bends, self.own.weight])
         for first in (own, *(conv.tie.weight for conv in self.convs)):
             total = total + 0.2 * first.unflatten(1, (self.members, -1)).norm(dim=2).sum()
@@ -92,7 +96,8 @@ class Network(nn.Module):
 
     def forward(self, data: Folded, rows: Tensor, capacities: list[int] | None = None) -> Tensor:
         """Logits [rows, members]. `capacities` fix the numbers of ties, and spoil the last row's logits."""
-        numbers, codes, own = (part.index_select(0, rows) for part in (data.numbers, data.codes, data.own))
+        parts = (data.macro, data.numbers, data.codes, data.own)
+        macro, numbers, codes, own = (part.index_select(0, rows) for part in parts)
         linear = (self.attributes(numbers, codes) + self.own(own)).view(len(rows), self.members, -1)
         x = silu(linear)
         heard = [
@@ -100,4 +105,4 @@ class Network(nn.Module):
             for number, (conv, ties) in enumerate(zip(self.convs, data.ties, strict=True))
         ]
         hidden = silu(self.hidden(self.dropout(torch.cat([x, *heard], -1))))
-        return self.out(hidden + linear).squeeze(-1)
+        return self.out(hidden + linear).squeeze(-1) + macro @ self.macro

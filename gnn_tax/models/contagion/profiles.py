@@ -11,7 +11,7 @@ _PRIOR_POSITIVES = 20.0
 
 
 class Profile(nn.Module):
-    """A linear risk from all attributes, and the main directions of the F2 numbers. It is solved, not trained."""
+    """A linear risk from all attributes, and the main directions of the numbers. It is solved, not trained."""
 
     rates: Tensor
     offsets: Tensor
@@ -19,9 +19,9 @@ class Profile(nn.Module):
 
     def __init__(self, encoder: FrameEncoder) -> None:
         super().__init__()
-        self.own_columns = [n for n, name in enumerate(encoder.knots) if name.startswith("f2_")]
+        self.numbers = len(encoder.knots)
         inputs = encoder.width + len(encoder.cardinalities)
-        outputs = bool(inputs) + min(len(self.own_columns), _COMPONENTS)
+        outputs = bool(inputs) + min(self.numbers, _COMPONENTS)
         self.register_buffer("rates", torch.zeros(sum(encoder.cardinalities)))
         self.register_buffer("offsets", torch.tensor([0, *encoder.cardinalities]).cumsum(0)[:-1].int())
         self.register_buffer("projection", torch.zeros(inputs, outputs))
@@ -43,9 +43,9 @@ class Profile(nn.Module):
         risk = torch.linalg.solve(covariance + ridge, (x.T @ (labels - base) / len(x)).cpu())
         self.projection[:, 0] = risk / (risk @ covariance @ risk).sqrt().clamp(1e-9)
         if kept := self.projection.shape[1] - 1:
-            variance, directions = torch.linalg.eigh(covariance[self.own_columns][:, self.own_columns])
+            variance, directions = torch.linalg.eigh(covariance[: self.numbers, : self.numbers])
             scaled = directions[:, -kept:] / variance[-kept:].clamp(1).sqrt()
-            self.projection[self.own_columns, 1:] = scaled.to(self.projection)
+            self.projection[: self.numbers, 1:] = scaled.to(self.projection)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         return self._inputs(numbers, codes) @ self.projection

@@ -35,10 +35,11 @@ def fold_events(graph: HeteroData) -> Records:
     faded = {}
     for kind, owner in owners.items():
         index, age, x = row[owner], graph[kind].age, graph[kind].x
-        weight = fading(age)
+        # The plain count is left out: it only grows, so later years would lie outside what training saw.
+        weight = fading(age)[:, 1:]
         faded[kind] = _sum(weight, index, size)
         # The attributes' mean over all events, and over the recent ones.
-        means = [_sum(x * weight[:, [n]], index, size) / (faded[kind][:, [n]] + 0.3) for n in (0, 2)]
+        means = [_sum(x * weight[:, [n]], index, size) / (faded[kind][:, [n]] + 0.3) for n in (3, 1)]
         # 0 for the clean record, and rising to 1 as the last, or the first, event comes closer.
         closeness = scatter(_closeness(age), index, dim_size=size, reduce="max")
         since_first = scatter(_closeness(age), index, dim_size=size, reduce="min")
