@@ -5,12 +5,12 @@ channels: 32
 members: null
 steps: null
 batch_size: null
+reach: null
 prior: 1.0
-learning_rate: 0.01
+learning_rate: 0.015
 dropout: 0.0
 positive_share: 0.2
 close_size: 4
-reach: 32
 max_negatives: 500000
 max_validation_negatives: 40000
 mixed_precision: false

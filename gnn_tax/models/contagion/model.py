@@ -20,6 +20,8 @@ from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.training.loop import Sampler, Schedule, probabilities, seeded, train
 
 _CHECKS = 12  # validations in a fit
+# Positives. With fewer, the many neighbours in a larger contact teach the network to know that contact by heart.
+_PLENTY = 5000
 
 
 @dataclass
@@ -30,12 +32,12 @@ class Contagion(Model):
     members: int | None = None
     steps: int | None = None
     batch_size: int | None = None
-    learning_rate: float = 0.01
+    learning_rate: float = 0.015
     prior: float = 1.0
     dropout: float = 0.0
     positive_share: float = 0.2
     close_size: int = 4
-    reach: int = 32
+    reach: int | None = None
     max_negatives: int = 500_000
     max_validation_negatives: int = 40_000
     mixed_precision: bool = False
@@ -58,6 +60,7 @@ class Contagion(Model):
             context.facts["negatives_cap"] = self.max_negatives
         if stands_for > 1:
             context.facts["stopping_negatives_cap"] = self.max_validation_negatives
+        self._reach = self.reach or (32 if np.bincount(train.label).min() >= _PLENTY else self.close_size)
         with seeded(context):
             self._fit_folder(inputs, train, context.device, random)
             folded = [self._fold(inputs, samples) for samples in (train, validation)]
@@ -73,7 +76,7 @@ class Contagion(Model):
     def save(self, folder: Path) -> None:
         events = {kind: asdict(encoder) for kind, encoder in self._folder.events.items()}
         encoders = {name: asdict(getattr(self._folder, name)) for name in ("macro", "attributes")}
-        description = {**encoders, "events": events, "shape": self._shape}
+        description = {**encoders, "events": events, "shape": self._shape, "reach": self._reach}
         (folder / "encoding.json").write_text(json.dumps(description))
         weights = {"network": self._network.state_dict(), "profile": self._folder.profile.state_dict()}
         torch.save(weights, folder / "weights.pt")
@@ -82,6 +85,7 @@ class Contagion(Model):
         saved = json.loads((folder / "encoding.json").read_text())
         weights = torch.load(folder / "weights.pt", device, weights_only=True)
         events = {kind: FrameEncoder(**encoder) for kind, encoder in saved["events"].items()}
+        self._reach = saved["reach"]
         self._set_folder(FrameEncoder(**saved["macro"]), FrameEncoder(**saved["attributes"]), events, device)
         self._folder.profile.load_state_dict(weights["profile"])
         self._build(saved["shape"])
@@ -103,7 +107,7 @@ class Contagion(Model):
         self, macro: FrameEncoder, attributes: FrameEncoder, events: dict[str, FrameEncoder], device: str
     ) -> None:
         profile = Profile(attributes).to(device)
-        self._folder = Folder(macro, attributes, events, profile, self.close_size, self.reach, device)
+        self._folder = Folder(macro, attributes, events, profile, self.close_size, self._reach, device)
 
     def _fold(self, inputs: Inputs, samples: Samples) -> Folded:
         # Samples are sorted by day, so the chunks come in their order.
@@ -112,7 +116,7 @@ class Contagion(Model):
     def _sized(self, rare: int) -> tuple[int, int, int]:
         """Members, steps and batch size. Little data wants a larger ensemble, and can afford one."""
         members = self.members or int(np.clip(round(400 / rare**0.5), 2, 8))
-        steps = self.steps or int(np.clip(4 * rare**0.5, 200, 1500))
+        steps = self.steps or int(np.clip(60 * rare**0.25, 150, 2000))
         batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
         return members, steps, batch_size
 

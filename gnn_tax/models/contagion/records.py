@@ -35,16 +35,16 @@ def fold_events(graph: HeteroData) -> Records:
     faded = {}
     for kind, owner in owners.items():
         index, age, x = row[owner], graph[kind].age, graph[kind].x
-        # The plain count is left out: it only grows, so later years would lie outside what training saw.
-        weight = fading(age)[:, 1:]
+        weight = fading(age)
         faded[kind] = _sum(weight, index, size)
         # The attributes' mean over all events, and over the recent ones.
-        means = [_sum(x * weight[:, [n]], index, size) / (faded[kind][:, [n]] + 0.3) for n in (3, 1)]
+        means = [_sum(x * weight[:, [n]], index, size) / (faded[kind][:, [n]] + 0.3) for n in (-1, 2)]
         # 0 for the clean record, and rising to 1 as the last, or the first, event comes closer.
         closeness = scatter(_closeness(age), index, dim_size=size, reduce="max")
         since_first = scatter(_closeness(age), index, dim_size=size, reduce="min")
         own += [soft_log(faded[kind]), faded[kind].log1p(), 3 * torch.stack([closeness, since_first], 1), *means]
-        counts.append(faded[kind].log1p())
+        # Not the plain count: summed over a hub it only grows, so later years would lie outside what training saw.
+        counts.append(faded[kind][:, 1:].log1p())
         details.append(means[0] * counts[-1][:, -1:])
     for group in ([k for k in faded if k in LABEL_KINDS], [k for k in faded if k not in LABEL_KINDS]):
         # Where events are outcomes of one kind of trial, their shares are the rates.
