@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,21 +21,24 @@ from gnn_tax.samples.rows import Rows, Samples
 class StrongFeatures:
     small_contact: int
     attributes_per_tie: int
+    shared_categories: int
     events: dict[str, EventColumns]
     attributes: AttributeScales
 
     @classmethod
-    def fit(cls, inputs: Inputs, train: Samples, small_contact: int, attributes_per_tie: int) -> "StrongFeatures":
+    def fit(
+        cls, inputs: Inputs, train: Samples, small_contact: int, attributes_per_tie: int, shared_categories: int
+    ) -> "StrongFeatures":
         snapshot = inputs.snapshot(int(train.day.max()))
         kinds = snapshot.events | snapshot.labels
         events = {kind: EventColumns.fit(inputs, kind, some) for kind, some in kinds.items()}
         attributes = AttributeScales.fit(inputs.attributes(train.rows), train.label)
-        return cls(small_contact, attributes_per_tie, events, attributes)
+        return cls(small_contact, attributes_per_tie, shared_categories, events, attributes)
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "StrongFeatures":
         events = {kind: EventColumns(**columns) for kind, columns in saved["events"].items()}
-        return cls(saved["small_contact"], saved["attributes_per_tie"], events, AttributeScales(**saved["attributes"]))
+        return replace(cls(**saved), events=events, attributes=AttributeScales(**saved["attributes"]))
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
         """The paper's columns, then ours in float32."""
@@ -67,9 +70,13 @@ class StrongFeatures:
         if inputs.features.own_events:
             yield from (block.within("own") for block in events.own(enterprise))
         if snapshot.links or snapshot.relations:
-            attributes = self.attributes.block(inputs.attributes(Rows.on(day, np.arange(len(snapshot.exists)))))
+            frame = inputs.attributes(Rows.on(day, np.arange(len(snapshot.exists))))
+            sizes = {name: len(texts) for name, texts in self.attributes.vocabularies.items() if len(texts) > 1}
+            finest = sorted(sizes, key=lambda name: -sizes[name])[: self.shared_categories]
+            categories = {name: frame[name].array.codes for name in finest}
             settings = self.small_contact, 1 + self.attributes_per_tie
-            yield from Neighbourhoods(snapshot, enterprise, events, attributes, *settings).blocks()
+            neighbourhoods = Neighbourhoods(snapshot, enterprise, events, self.attributes.block(frame), *settings)
+            yield from neighbourhoods.blocks(categories)
 
 
 def _as_slice(positions: np.ndarray) -> np.ndarray | slice:

@@ -44,17 +44,21 @@ class StrongLightGBM(FlatModel):
     max_negatives: int | None = 200_000
     small_contact: int = 10
     attributes_per_tie: int = 16
+    shared_categories: int = 4
 
     def __post_init__(self) -> None:
         require_counts(self, "members", "num_leaves", "max_trees", "patience", "small_contact", "attributes_per_tie")
         require_counts(self, *["max_negatives"] * (self.max_negatives is not None))
+        require_counts(self, "shared_categories")
         require_positive(self, "linear_penalty")
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
         return with_columns(self.features.frame(inputs, rows))
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
-        self.features = StrongFeatures.fit(inputs, train, self.small_contact, self.attributes_per_tie)
+        self.features = StrongFeatures.fit(
+            inputs, train, self.small_contact, self.attributes_per_tie, self.shared_categories
+        )
         self.prior = float(logit(train.label.mean()))
         weights = np.ones(len(train))
         if self.max_negatives is not None and (train.label == 0).sum() > self.max_negatives:

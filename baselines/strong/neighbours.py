@@ -7,7 +7,7 @@ from scipy import sparse
 
 from gnn_tax.baselines.strong.columns import Block, on_grid, ratio
 from gnn_tax.baselines.strong.events import CORE_FADES, EventSummary
-from gnn_tax.baselines.strong.ties import Contacts, close_pairs, confirmed_links, largest, sibling_links
+from gnn_tax.baselines.strong.ties import Contacts, alike_links, close_pairs, confirmed_links, largest, sibling_links
 from gnn_tax.graph.snapshot import Links, Snapshot
 
 
@@ -34,10 +34,13 @@ class Neighbourhoods:
         self.attributes = Block.join([Block.of(degree=on_grid(np.log1p(self.degree))), attributes], self.size)
         self.leading = Block(self.attributes.names[: 1 + per_tie], self.attributes.values[:, : 1 + per_tie])
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, categories: dict[str, np.ndarray]) -> Iterator[Block]:
+        """`categories` holds the codes, [all enterprises], of attributes by which to find like co-holders."""
         snapshot = self.snapshot
         ties = [(kind, self._contacts(links)) for kind, links in snapshot.links.items()]
         ties += [(f"{kind}_confirmed", self._derived(links)) for kind, links in confirmed_links(snapshot)]
+        for kind, links in snapshot.links.items():
+            ties += [(f"{kind}_same_{name}", self._alike(links, codes)) for name, codes in categories.items()]
         ties += [(name, self._derived(links)) for name, links in sibling_links(snapshot)]
         for kind, edges in snapshot.relations.items():
             ties.append((f"{kind}_out", self._relation(edges.source, edges.target, edges.weight)))
@@ -77,6 +80,13 @@ class Neighbourhoods:
         # The same enterprises meet at several pairs of contacts, so a sum would count them over and over.
         yield Block(self.core.names, largest(core, contacts.bounds)).within("max_sum")
         yield Block(self.core.names, largest(core / contacts.others[:, None], contacts.bounds)).within("max_mean")
+
+    def _alike(self, links: Links, codes: np.ndarray) -> Iterator[Block]:
+        contacts = Contacts(alike_links(links, codes), self.enterprise, self.size)
+        core, of_all = contacts.of_others(self.core.values), contacts.summer(contacts.others > 0)
+        yield Block.of(related=of_all @ contacts.others)
+        yield Block(self.core.names, of_all @ core).within("sum")
+        yield Block(self.core.names, contacts.summer(1 / contacts.others) @ core).within("discounted")
 
     def _relation(self, near: np.ndarray, far: np.ndarray, weight: np.ndarray) -> Iterator[Block]:
         weighted = sparse.csr_array((weight, (near, far)), (self.size, self.size))[self.enterprise]

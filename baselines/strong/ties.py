@@ -69,6 +69,14 @@ def confirmed_links(snapshot: Snapshot) -> Iterator[tuple[str, Links]]:
         yield name, Links(enterprise[one[has]], pair[has])
 
 
+def alike_links(links: Links, codes: np.ndarray) -> Links:
+    """Each contact split by its holders' category, `codes` [all enterprises], where -1 is like no other."""
+    keep = (np.bincount(links.contact) > 1)[links.contact] & (codes[links.enterprise] >= 0)
+    enterprise = links.enterprise[keep]
+    key = links.contact[keep].astype(np.int64) << 32 | codes[enterprise]
+    return Links(enterprise, np.unique(key, return_inverse=True)[1])
+
+
 def sibling_links(snapshot: Snapshot) -> Iterator[tuple[str, Links]]:
     """The far end of a relation as a contact, such as the parent that subsidiaries have in common."""
     for kind, relations in snapshot.relations.items():

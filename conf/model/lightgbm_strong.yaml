@@ -14,6 +14,7 @@ patience: 100
 max_negatives: 200000
 small_contact: 10
 attributes_per_tie: 16
+shared_categories: 4
 search:
   learning_rate: {low: 0.01, high: 0.1, log: true}
   num_leaves: {low: 4, high: 128, log: true}

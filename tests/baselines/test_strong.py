@@ -31,7 +31,7 @@ def with_owners(frames):
 def case():
     task = prepare(make_tables(**with_owners(toy(240))))
     rows = task.splits.test
-    frame = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16).frame(task.inputs, rows.rows)
+    frame = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16, 4).frame(task.inputs, rows.rows)
     snapshot = task.inputs.snapshot(int(rows.day[0]))
     faded, holders = defaultdict(float), defaultdict(set)
     for firm, age in zip(snapshot.events["tax_arrears"].enterprise, snapshot.events["tax_arrears"].age, strict=True):
@@ -45,6 +45,7 @@ def case():
         assert np.nanmax(expected) > 0
         np.testing.assert_allclose(frame[f"f3_{column}"], expected, atol=2e-3)
 
+    check.industry = task.inputs.timeline.enterprises["industry"].to_pylist()
     return check, snapshot, faded, holders
 
 
@@ -78,6 +79,18 @@ def test_contact_columns_equal_a_plain_count(case):
     check("email_discounted_tax_arrears_faded180", lambda firm: sum(total / size for total, size in sums(firm)))
     check("email_max_mean_tax_arrears_faded180", lambda f: max((total / size for total, size in sums(f)), default=0))
     check("email_large_mean_tax_arrears_faded180", large_mean)
+
+
+def test_like_holders_are_those_of_the_same_category(case):
+    check, _, faded, holders = case
+
+    def alike(firm):
+        industry = check.industry
+        met = [other for group in others(holders, firm, "phone") for other in group]
+        return [other for other in met if industry[firm] is not None and industry[other] == industry[firm]]
+
+    check("phone_same_f2_industry_related", lambda firm: len(alike(firm)))
+    check("phone_same_f2_industry_sum_tax_arrears_faded180", lambda firm: sum(faded[other] for other in alike(firm)))
 
 
 def test_a_confirmed_tie_needs_a_second_contact(case):
@@ -114,7 +127,7 @@ def test_no_bit_of_any_column_depends_on_own_events_or_labels():
     frames = with_labels(with_owners(toy(160, signal="graph")))
     settings = {"features": FeatureSet(own_events=False), "task": TaskSettings(horizon="1y")}
     task = prepare(make_tables(**frames), **settings)
-    features, rows = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16), task.splits.test.rows
+    features, rows = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16, 4), task.splits.test.rows
     before = features.frame(task.inputs, rows)
     for position in np.argsort(-before["f3_close_ties"].to_numpy())[:5]:
         firm = task.inputs.timeline.ids[rows.enterprise[position]].as_py()
