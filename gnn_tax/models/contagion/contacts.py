@@ -37,9 +37,16 @@ class Contacts:
         self.member, self.member_pointer = self.node[self.contact.argsort(stable=True)], cumsum(self.holders)
         self._profiles = _segment_sums(sources.profile, self.member, self.member_pointer)
         self._events = sources.spread(sources.said, self.node, self.contact, len(self.holders))
+        self._alike = [self._split_by(codes) for codes in sources.codes.T]
+
+    def _split_by(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each contact's holders, parted by one category: each edge's part, and each part's size and events."""
+        _, part, size = (self.contact << 16 | codes[self.node]).unique(return_inverse=True, return_counts=True)
+        return part, size, self.sources.spread(self.sources.brief, self.node, part, len(size))
 
     def ties(self, target: Tensor) -> Ragged:
-        """For each shared contact of each target: its kind and size, and the other holders' events and profile."""
+        """For each shared contact of each target: its kind and size, the other holders' events and profile, and the
+        number and event rate of those that are like the target, as in its district or its industry."""
         sources = self.sources
         edge, owner = expand(self._pointer[target], self._pointer[target + 1] - self._pointer[target])
         contact, node = self.contact[edge], target[owner]
@@ -56,6 +63,11 @@ class Contacts:
             details / (counts.sum(1, keepdim=True) / 4 + 1),
             profile / others,
         ]
+        own = sources.of(sources.brief, node)
+        for part_of_edge, size, sums in self._alike:
+            part = part_of_edge[edge]
+            alike = (size[part, None] - 1).float()
+            columns += [alike.log1p() / 2, soft_log(sums.index_select(0, part).sub_(own).float() / (alike + 3), 0.01)]
         return Ragged.grouped(torch.cat([column.float() for column in columns], 1), owner, len(target))
 
     def pairs(self, edge: Tensor) -> tuple[Tensor, Tensor, Tensor]:

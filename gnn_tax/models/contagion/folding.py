@@ -21,6 +21,7 @@ from gnn_tax.samples.rows import Rows
 
 _CHUNK = 32_768  # rows folded at a time: enough to fill a CPU, few enough to stay near its cache
 _CHUNK_CUDA = 1_048_576
+_COMPARED = 4  # categorical attributes in which an enterprise is compared with its neighbours
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Folder:
         macro = self.macro.dense(frame.filter(regex="^f1_").take(targets.cpu().numpy()), self.device)
         routes: list[Contacts | Neighbours] = []
         if graph.link_kinds or graph.relation_kinds:
-            contacts = Contacts(graph, Sources(records, self.profile(numbers, codes), codes))
+            finest = np.argsort(-np.array(self.attributes.cardinalities), kind="stable")[:_COMPARED].tolist()
+            contacts = Contacts(graph, Sources(records, self.profile(numbers, codes), codes[:, finest]))
             routes = [contacts, Neighbours(graph, contacts, self.close_size, self.reach)]
         del graph, frame
         step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA

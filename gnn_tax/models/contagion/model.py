@@ -115,7 +115,7 @@ class Contagion(Model):
 
     def _sized(self, rare: int) -> tuple[int, int, int]:
         """Members, steps and batch size. Little data wants a larger ensemble, and can afford one."""
-        members = self.members or int(np.clip(round(400 / rare**0.5), 2, 8))
+        members = self.members or int(np.clip(round(400 / rare**0.5), 3, 8))
         steps = self.steps or int(np.clip(60 * rare**0.25, 150, 2000))
         batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
         return members, steps, batch_size

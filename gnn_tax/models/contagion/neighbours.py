@@ -40,9 +40,7 @@ class Neighbours:
 
         target, source = target[self._close], self._source[self._close]
         self.degrees.append(torch.bincount(target, minlength=size))
-        # Every other half-life is enough at two hops.
-        self._passed_on = self.sources.said[:, 1 : self.sources.counts : 2].contiguous()
-        self._second_hop = self.sources.spread(self._passed_on, source, target, size)
+        self._second_hop = self.sources.spread(self.sources.brief, source, target, size)
 
     def ties(self, target: Tensor) -> Ragged:
         """For each neighbour of each target: how the two are tied, which categories they have in common, its events
@@ -51,7 +49,7 @@ class Neighbours:
         pair, owner = expand(self._pointer[target], self._pointer[target + 1] - self._pointer[target])
         other, node, close = self._source[pair], target[owner], self._close[pair, None]
         said, codes = sources.of(sources.said, other), sources.codes.index_select(0, other)
-        second = self._second_hop.index_select(0, other).sub_(sources.of(self._passed_on, node) * close).float()
+        second = self._second_hop.index_select(0, other).sub_(sources.of(sources.brief, node) * close).float()
         columns = [
             self._how.index_select(0, pair),
             (codes == sources.codes.index_select(0, node)) & (codes > 0),

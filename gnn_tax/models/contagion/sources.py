@@ -16,6 +16,8 @@ class Sources:
         self.counts = records.counts.shape[1]
         # [records, columns]: the counts, then the details.
         self.said = (torch.cat([records.counts, records.details], 1) / _STEP).round_() * _STEP
+        # Every other half-life, which is enough for the finer questions.
+        self.brief = self.said[:, 1 : self.counts : 2].contiguous()
 
     def of(self, by_record: Tensor, node: Tensor) -> Tensor:
         return by_record.index_select(0, self.row.index_select(0, node))
