@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -30,6 +31,8 @@ _SCORED_ENTERPRISES = 100_000  # small dates are scored together, up to this man
 @dataclass
 class StandardGNN(Model):
     """docs/gnns.md explains the settings."""
+
+    memory_factor: ClassVar[float] = 2
 
     channels: int = 64
     layers: int = 3

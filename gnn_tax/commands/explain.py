@@ -16,16 +16,14 @@ import pyarrow.parquet as pq
 
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
-from gnn_tax.commands.inspect import _save
-from gnn_tax.commands.predict import _data
+from gnn_tax.commands.saving import save_files
 from gnn_tax.errors import UserError
 from gnn_tax.explain import figures, words
-from gnn_tax.explain.explanation import Explanation, day_of, explain
+from gnn_tax.explain.explanation import Explanation, explain
 from gnn_tax.explain.sharing import contact_weights
 from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.report.formats import records_csv
 from gnn_tax.runs.building import require
-from gnn_tax.runs.config import anchored, source_of
 from gnn_tax.runs.folder import PREDICTIONS, Run, open_run
 from gnn_tax.runs.job import Config, slug
 
@@ -38,8 +36,8 @@ def main(arguments: list[str]) -> None:
     as_of, fitted = config["as_of"], run.fitted(config["device"])
     if as_of is None:
         as_of = pc.max(pq.read_table(run.path / PREDICTIONS, columns=["as_of"])["as_of"]).as_py()
-    day, notes = day_of(fitted, as_of), _notes(run)
-    inputs = fitted.inputs(source_of({"data": anchored(_data(run, config["data"]))}), default_cache())
+    day, notes = fitted.day(as_of), _notes(run)
+    inputs = fitted.inputs(run.source(config["data"]), default_cache())
     files: dict[str, bytes] = {}
     if config["enterprise"] is not None:
         settings = {key: config[key] for key in ("candidates", "background", "seed")}
@@ -55,7 +53,7 @@ def main(arguments: list[str]) -> None:
             files |= {f"contact_weight.{suffix}": content for suffix, content in drawn.items()}
     for note in notes:
         print(note)
-    _save(files, out)
+    save_files(files, out)
 
 
 def _check(config: Config) -> None:

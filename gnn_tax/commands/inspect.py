@@ -7,8 +7,7 @@ gnn-tax inspect data=tables data.path=DIR enterprise=ID as_of=2020-01-01    also
 from pathlib import Path
 
 from gnn_tax.commands.config import compose
-from gnn_tax.console import say
-from gnn_tax.errors import UserError
+from gnn_tax.commands.saving import save_files
 from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
 from gnn_tax.runs.config import features_of, settings_of, source_of
@@ -26,7 +25,7 @@ def main(arguments: list[str]) -> None:
     for note in notes:
         print(note)
     print_summary(summary, config["top"])
-    _save(_files(summary, notes), Path(str(config["out"])).expanduser())
+    save_files(_files(summary, notes), Path(str(config["out"])).expanduser())
 
 
 def _files(summary: Summary, notes: list[str]) -> dict[str, bytes]:
@@ -41,14 +40,3 @@ def _files(summary: Summary, notes: list[str]) -> dict[str, bytes]:
         drawn = draw(around, f"Around {around.centre.enterprise_id}, {summary.when}", notes, ("png", "svg"))
         files |= {f"neighbourhood.{suffix}": content for suffix, content in drawn.items()}
     return files
-
-
-def _save(files: dict[str, bytes], out: Path) -> None:
-    for name, content in files.items():
-        verb = "Replaced" if (out / name).exists() else "Wrote"
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-            (out / name).write_bytes(content)
-        except OSError as error:
-            raise UserError(f"Cannot write {out / name}: {error.strerror}. Choose another out=.") from error
-        say(f"{verb} {out / name}")

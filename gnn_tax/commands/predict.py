@@ -13,8 +13,7 @@ from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_day
 from gnn_tax.runs.building import require
-from gnn_tax.runs.config import anchored, source_of
-from gnn_tax.runs.folder import Run, open_run
+from gnn_tax.runs.folder import open_run
 from gnn_tax.runs.job import Config
 from gnn_tax.runs.risk_list import check_destination, write_risk_list
 
@@ -25,8 +24,7 @@ def main(arguments: list[str]) -> None:
     out = Path(config["out"]).expanduser()
     check_destination(out, config["overwrite"])
     run = open_run(config["run"])
-    source = source_of({"data": anchored(_data(run, config["data"]))})
-    ranked = run.predict(config["as_of"], source, config["device"])
+    ranked = run.predict(config["as_of"], run.source(config["data"]), config["device"])
     kept = ranked.iloc[: config["top"]]
     write_risk_list(kept, out)
     say(f"Wrote {len(kept):,} of {len(ranked):,} enterprises to {out}, riskiest first.")
@@ -43,15 +41,3 @@ def _check(config: Config) -> None:
         raise UserError(f"top={config['top']} must be 1 or more.")
     if config["as_of"] is not None:
         to_day(config["as_of"])
-
-
-def _data(run: Run, typed: Config) -> Config:
-    given = {key: value for key, value in typed.items() if value is not None}
-    if "_target_" in given:  # the user chose a group, as in data=tables
-        return given
-    own = run.config["data"]
-    if "path" in given and "path" not in own:  # a simulator has no files, so these are tables
-        return {"_target_": "gnn_tax.sources.folder.Folder"} | given
-    if "path" not in given and run.config["data"]["name"] == "tables" and not Path(own["path"]).exists():
-        raise UserError(f"The run's data was in {own['path']}, which is gone. Say where it is with data.path=DIR.")
-    return own | given

@@ -31,9 +31,11 @@ def main(arguments: list[str]) -> None:
     if trials < 1:
         raise UserError(f"trials={trials} must be 1 or more.")
     typed = {override.partition("=")[0].lstrip("+~"): override for override in line.flags.overrides}
+    if out is None and "hydra.run.dir" in typed:
+        out = composed.hydra.run.dir
     space = read_space(config["model"], fixed={key.removeprefix("model.") for key in typed if key.startswith("model.")})
     best = tune(checked(config), space, trials, Path(out).expanduser() if out else None)
     folders = [word for folder in (*line.flags.config_dir, best.parents[1]) for word in ("-cd", str(folder))]
-    kept = [item for key, item in typed.items() if key.partition(".")[0] not in ("model", "trials", "out")]
+    kept = [item for key, item in typed.items() if key.partition(".")[0] not in ("model", "trials", "out", "hydra")]
     say("To train with the best settings, and score the test rows:")
     print(shlex.join(["gnn-tax", "train", *folders, f"model={best.stem}", *kept]))

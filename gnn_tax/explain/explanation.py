@@ -9,9 +9,9 @@ from gnn_tax.explain.causes import Causes, find_causes
 from gnn_tax.explain.columns import Columns, flat_columns, is_flat, other_columns
 from gnn_tax.explain.surroundings import Surroundings
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
+from gnn_tax.graph.days import DateLike
+from gnn_tax.graph.lookup import find_enterprise
 from gnn_tax.graph.snapshot import Snapshot
-from gnn_tax.inspection.neighbourhood import _find
 from gnn_tax.samples.rows import Rows
 from gnn_tax.training.fitted import Fitted
 from gnn_tax.training.task import existing
@@ -39,11 +39,8 @@ def explain(
     seed: int = 0,
 ) -> Explanation:
     """`enterprise` is an id or a name. Its columns are compared with those of `background` others on that date."""
-    timeline, day = inputs.timeline, day_of(fitted, as_of)
-    centre = _find(timeline, enterprise)
-    if timeline.founded[centre] >= day:
-        founded = to_date(timeline.founded[centre])
-        raise UserError(f"Enterprise {enterprise} was founded on {founded}. Choose a later as_of.")
+    timeline, day = inputs.timeline, fitted.day(as_of)
+    centre = find_enterprise(timeline, enterprise, day)
     others = existing(timeline, day).enterprise
     others = np.random.default_rng(seed).permutation(others[others != centre])[:background]
     if not len(others):
@@ -54,10 +51,3 @@ def explain(
     around = Surroundings.of(fitted, inputs, centre, inputs.snapshot(day))
     columns, causes = other_columns(around, rows, seed), find_causes(around, candidates)
     return Explanation(inputs, centre, day, around.log_odds, columns, causes, around.snapshot)
-
-
-def day_of(fitted: Fitted, as_of: DateLike | None) -> int:
-    as_of = fitted.task.as_of if as_of is None else as_of
-    if as_of is None and fitted.schema.events:
-        raise UserError("Give the date to explain, as in as_of=2021-01-01.")
-    return UNDATED if as_of is None else to_day(as_of)

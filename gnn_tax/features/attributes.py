@@ -1,5 +1,7 @@
 """F1, the region's indicators, and F2, the enterprise's own attributes."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +14,7 @@ from gnn_tax.graph.snapshot import visible_history
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 
-Column = np.ndarray | pd.Categorical
+Column: TypeAlias = np.ndarray | pd.Categorical
 AGE = "f2_enterprise_age"
 
 
@@ -42,8 +44,10 @@ def attribute_features(
     return columns
 
 
-def take(table: pa.Table, columns: Columns, rows: np.ndarray) -> dict[str, Column]:
-    """The given rows of `columns`, where row -1 is empty."""
+def take(table: pa.Table | None, columns: Columns, rows: np.ndarray) -> dict[str, Column]:
+    """The given rows of `columns`, where row -1 is empty, as is every row of no table."""
+    if table is None:
+        table, rows = pa.table(dict.fromkeys(columns, pa.nulls(1))), np.full(len(rows), -1)
     return {
         name: _numbers(name, table[name], rows) if kind == "number" else _categories(table[name], rows)
         for name, kind in columns.items()
@@ -70,13 +74,14 @@ def _categories(column: pa.ChunkedArray, rows: np.ndarray) -> pd.Categorical:
 def _coded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     if pa.types.is_dictionary(column.type):
         return column.chunk(0)
-    # New data may happen to hold only those categories that look like numbers.
+    # A column of new data may be empty, or be numbers in a frame that the user typed.
     return column.cast(pa.string()).combine_chunks().dictionary_encode()
 
 
 def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag: int) -> np.ndarray:
     """For each sample, the row of `macro` with its region's latest year that it may see, or -1."""
-    macro: pa.Table = timeline.macro
+    if (macro := timeline.macro) is None:
+        return np.full(len(enterprise), -1)
     if "region" not in timeline.enterprises.column_names:
         raise UserError("There is a macro table, but enterprises has no region column to join it on.")
     region = _coded(timeline.enterprises["region"])

@@ -25,8 +25,11 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import digest
+from gnn_tax.tables.limits import require_memory
 
 _WORTH_CACHING = 20_000  # rows
+_WORTH_CHECKING = 10_000_000  # cells
+_BYTES_PER_CELL = 8
 
 
 @dataclass(frozen=True)
@@ -60,22 +63,21 @@ class Inputs:
 
     def attributes(self, rows: Rows) -> pd.DataFrame:
         """The F1 and F2 columns: float64 with NaN for empty, or categorical with categories in no fixed order."""
+        self._require_room(rows)
         return _frame(self._attributes(rows), len(rows))
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         """The F1, F2 and F3 columns."""
         ties = self.schema.links + self.schema.relations
         names = f3_names(ties, list(self.schema.events), self.features.own_events)
-        values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else []
+        self._require_room(rows, len(names))
+        values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
         return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
 
     def event_attributes(self, kind: str, rows: np.ndarray) -> pd.DataFrame:
         """The attributes of a snapshot's events, given their `row`. Known labels have none."""
         columns = self.schema.events.get(kind, {})
-        if kind not in self.timeline.events:
-            empty = {"number": np.empty(0), "text": pd.Categorical([])}
-            return _frame([(name, empty[of]) for name, of in columns.items()], len(rows))
-        return _frame(list(take(self.timeline.events[kind], columns, rows).items()), len(rows))
+        return _frame(list(take(self.timeline.events.get(kind), columns, rows).items()), len(rows))
 
     def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """`compute()`, from disk if any job has run it on these inputs and rows. It must hold nothing fitted.
@@ -85,8 +87,14 @@ class Inputs:
         if self.cache is None or len(rows) < _WORTH_CACHING:
             return compute()
         root, fingerprint = self.cache
-        which = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32)).hexdigest()
+        which = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
         return cached_array(root, digest(name, fingerprint, self.features, self.task, self.schema, which), compute)
+
+    def _require_room(self, rows: Rows, f3_columns: int = 0) -> None:
+        columns = self.schema.width(self.features.steps) + f3_columns
+        if (cells := len(rows) * columns) > _WORTH_CHECKING:
+            remedy = "Use fewer samples, columns or kinds, a lower features.steps, or a larger machine"
+            require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 
     def _attributes(self, rows: Rows) -> list[tuple[str, Column]]:
         return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.macro_lag)

@@ -13,7 +13,7 @@ from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.settings import TaskSettings
-from gnn_tax.tables.schema import attribute_columns
+from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
 Columns = dict[str, str]
@@ -29,12 +29,14 @@ class Schema:
     relations: list[str]
     events: dict[str, Columns]
     labels: bool  # whether labels whose window has ended are inputs
+    dated: bool = True  # whether the samples had dates
 
     @classmethod
     def of(cls, timeline: Timeline, features: FeatureSet, task: TaskSettings, day: int = UNDATED) -> "Schema":
         """What `features` allows. A kind first seen on or after `day`, the last training date, is left out."""
         _refuse_unknown("links", features.links, [*timeline.links, *timeline.relations])
-        _refuse_unknown("events", features.events, list(timeline.events))
+        dated_labels = timeline.labels is not None and timeline.labels["as_of"][0].as_py() != UNDATED
+        _refuse_unknown("events", features.events, sorted({*timeline.events, *[task.target] * dated_labels}))
 
         def seen(tables: dict[str, pa.Table], column: str, chosen: Sequence[str] | None) -> list[str]:
             kinds = [kind for kind in tables if features.f3 and (chosen is None or kind in chosen)]
@@ -45,7 +47,6 @@ class Schema:
             return table.slice(0, np.searchsorted(table["date"].to_numpy(), day))
 
         enterprises = timeline.enterprises
-        dated_labels = timeline.labels is not None and timeline.labels["as_of"][0].as_py() != UNDATED
         return cls(
             macro=_columns("macro", timeline.macro) if features.f1 else {},
             attributes=_columns("enterprises", enterprises, "region") if features.f2 else {},
@@ -55,20 +56,52 @@ class Schema:
             relations=seen(timeline.relations, "start", features.links),
             events={kind: _columns("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
+            dated=day != UNDATED,
         )
+
+    def width(self, steps: int) -> int:
+        """The number of F1 and F2 columns."""
+        return len(self.macro) + len(self.attributes) + self.age + steps * len(self.history)
+
+    def mistyped(self, timeline: Timeline) -> ColumnTypes:
+        """The attributes that this data gives another type than the model knows, with the model's type."""
+        wanted: ColumnTypes = {}
+        for name, table, columns in self._tables(timeline):
+            for column, found in _columns(name, table).items():
+                if columns.get(column, found) != found:
+                    wanted.setdefault(name, {})[column] = columns[column]
+        return wanted
+
+    def refuse_emptied(self, guessed: Timeline, typed: Timeline) -> None:
+        """Refuse a column of numbers that now holds nothing but text, and so was emptied by taking their type."""
+        filled = {(name, column) for name, table, _ in self._tables(typed) for column in _columns(name, table)}
+        for name, columns in self.mistyped(guessed).items():
+            if lost := [column for column in columns if (name, column) not in filled]:
+                raise UserError(f"{name}: {lost[0]} held numbers when the model was fitted, and now holds only text.")
+
+    def _tables(self, timeline: Timeline) -> list[tuple[str, pa.Table | None, Columns]]:
+        return [
+            ("enterprises", timeline.enterprises, self.attributes),
+            ("macro", timeline.macro, self.macro),
+            ("history", timeline.history, self.history),
+            *(("events", timeline.events.get(kind), columns) for kind, columns in self.events.items()),
+        ]
 
     def check(self, timeline: Timeline) -> None:
         """Refuse data that lacks a table or a column that the model was fitted on."""
         needed = [*self.attributes, *["founded"] * self.age, *["region"] * bool(self.macro)]
         _require("enterprises", timeline.enterprises, needed)
-        _require("macro", timeline.macro, self.macro)
-        _require("history", timeline.history, self.history)
-        for name in ("links", "relations", "events"):
-            kinds, found = getattr(self, name), getattr(timeline, name)
-            if kinds and not found:
-                raise UserError(f"The model was fitted with {name} ({', '.join(kinds)}), and this data has none.")
-            if absent := [kind for kind in kinds if kind not in found]:
-                say(f"The model was fitted with {name} of kind {', '.join(absent)}. This data has none of those.")
+        for name in ("macro", "history", "links", "relations", "events"):
+            known, found = getattr(self, name), getattr(timeline, name)
+            if known and name not in timeline.given:
+                raise UserError(
+                    f"The model was fitted with {name} ({', '.join(known)}), and this data has none. Add that table, "
+                    "with only its header if nothing belongs in it."
+                )
+            if isinstance(found, pa.Table):
+                _require(name, found, known)
+            elif absent := [part for part in known if part not in (found or ())]:
+                say(f"The model was fitted with {name} ({', '.join(absent)}). This data has none of those.")
         for kind in self.events.keys() & timeline.events.keys():
             _require("events", timeline.events[kind], self.events[kind])
         if self.labels and timeline.labels is None:
@@ -88,6 +121,6 @@ def _refuse_unknown(name: str, chosen: Sequence[str] | None, kinds: list[str]) -
         raise UserError(f"features.{name} names {', '.join(unknown)}. Kinds in the data: {', '.join(kinds) or 'none'}.")
 
 
-def _require(name: str, table: pa.Table | None, columns: Iterable[str]) -> None:
-    if missing := [column for column in columns if table is None or column not in table.column_names]:
+def _require(name: str, table: pa.Table, columns: Iterable[str]) -> None:
+    if missing := [column for column in columns if column not in table.column_names]:
         raise UserError(f"{name} lacks the column {', '.join(missing)}, which the model was fitted on.")

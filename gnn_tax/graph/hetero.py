@@ -27,6 +27,8 @@ def to_hetero_data(
     data = HeteroData()
     data.link_kinds, data.relation_kinds = list(snapshot.links), list(snapshot.relations)
     data.event_kinds = list(events)
+    for kind in (ENTERPRISE, *snapshot.links, *events):
+        data.get_node_store(kind)  # or PyG would take a kind called `has` for the edge type of that name
     present = snapshot.exists.copy()
     if also is not None:
         present[also] = True

@@ -77,8 +77,10 @@ def visible_events(table: pa.Table | None, today: int, exists: np.ndarray, since
     return Events(enterprise[rows], today - date[rows], rows)
 
 
-def visible_history(table: pa.Table, enterprise: np.ndarray, day: np.ndarray, steps: int) -> np.ndarray:
+def visible_history(table: pa.Table | None, enterprise: np.ndarray, day: np.ndarray, steps: int) -> np.ndarray:
     """Rows of `table` [steps, samples] that each sample knows, newest first, and -1 where it has fewer."""
+    if table is None:
+        return np.full((steps, len(enterprise)), -1)
     owner = table["enterprise_id"].to_numpy()
     key = (owner.astype(np.int64) << 32) + table["date"].to_numpy()
     rows = np.searchsorted(key, (enterprise.astype(np.int64) << 32) + day) - np.arange(1, steps + 1)[:, None]

@@ -34,6 +34,7 @@ class Timeline:
     macro: pa.Table | None  # region, year, indicators; sorted
     history: pa.Table | None  # enterprise_id, date, attributes; sorted
     labels: pa.Table | None  # as_of, enterprise_id, label, split; sorted
+    given: tuple[str, ...]  # the tables that the data has, those without rows included
 
     @classmethod
     def from_tables(cls, tables: Tables) -> "Timeline":
@@ -51,6 +52,7 @@ class Timeline:
             macro=_code_macro(tables.macro) if tables.macro else None,
             history=_code_dated("history", tables.history, ["enterprise_id", "date"]) if tables.history else None,
             labels=_code_labels(tables.labels) if tables.labels else None,
+            given=tuple(tables.present()),
         )
 
     @property
@@ -86,19 +88,20 @@ class Timeline:
         for part in fields(self):
             value = getattr(self, part.name)
             for kind, table in value.items() if isinstance(value, dict) else [(None, value)]:
-                if table is not None:
+                if isinstance(table, pa.Table):
                     path = folder / f"{len(names)}.arrow"
                     feather.write_feather(table, path, compression="uncompressed", chunksize=max(len(table), 1))
                     names.append((part.name, kind))
-        (folder / "index.json").write_text(json.dumps(names))
+        (folder / "index.json").write_text(json.dumps({"files": names, "given": self.given}))
 
     @classmethod
     def load(cls, folder: Path) -> "Timeline":
         parts: dict = {part.name: {} if part.type is ByKind else None for part in fields(cls)}
-        for number, (name, kind) in enumerate(json.loads((folder / "index.json").read_text())):
+        index = json.loads((folder / "index.json").read_text())
+        for number, (name, kind) in enumerate(index["files"]):
             table = feather.read_table(folder / f"{number}.arrow", memory_map=True)
             parts[name] = table if kind is None else {**parts[name], kind: table}
-        return cls(**parts)
+        return cls(**parts | {"given": tuple(index["given"])})
 
 
 def _by_kind(table: pa.Table | None) -> Iterator[tuple[str, pa.Table]]:

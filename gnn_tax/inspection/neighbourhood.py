@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
-from gnn_tax.errors import UserError
-from gnn_tax.graph.days import to_date
+from gnn_tax.graph.lookup import find_enterprise
 from gnn_tax.graph.snapshot import Snapshot
 from gnn_tax.graph.timeline import Timeline
 
@@ -43,10 +41,7 @@ class Neighbourhood:
 
 def neighbourhood(timeline: Timeline, snapshot: Snapshot, enterprise: str, top: int) -> Neighbourhood:
     """`enterprise` is an id or a name. At most `top` enterprises are shown for each tie."""
-    centre = _find(timeline, enterprise)
-    if not snapshot.exists[centre]:
-        founded = to_date(timeline.founded[centre])
-        raise UserError(f"Enterprise {enterprise} was founded on {founded}. Choose a later as_of.")
+    centre = find_enterprise(timeline, enterprise, snapshot.day)
     counts = {kind: np.bincount(some.enterprise, minlength=timeline.size) for kind, some in snapshot.events.items()}
     total = sum(counts.values(), np.zeros(timeline.size, int))
 
@@ -78,15 +73,3 @@ def _ties(timeline: Timeline, snapshot: Snapshot, centre: int) -> list[tuple[str
             if len(others := there[here == centre]):
                 found.append((kind, direction, others))
     return found
-
-
-def _find(timeline: Timeline, enterprise: str) -> int:
-    for column in ("enterprise_id", "name"):
-        if column in timeline.enterprises.column_names:
-            rows = pc.indices_nonzero(pc.equal(timeline.enterprises[column], enterprise))
-            if len(rows) > 1:
-                ids = ", ".join(timeline.ids.take(rows[:3]).to_pylist())
-                raise UserError(f"{len(rows)} enterprises are named {enterprise}. Give an id, such as one of {ids}.")
-            if len(rows):
-                return rows[0].as_py()
-    raise UserError(f"No enterprise has the id or name {enterprise}. Ids here look like {timeline.ids[0]}.")

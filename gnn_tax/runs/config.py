@@ -10,10 +10,12 @@ from gnn_tax.runs.building import construct, locate, require
 from gnn_tax.runs.job import Config
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
+from gnn_tax.tables.folder import holds_tables
 from gnn_tax.training.fitted import resolve_device
 from gnn_tax.training.task import Task, prepare
 
 _SECTIONS = ("data", "task", "protocol", "features", "model")
+_FOLDER = "gnn_tax.sources.folder.Folder"
 _MAX_SEED = 2**31 - 1  # LightGBM's
 
 
@@ -84,3 +86,17 @@ def anchored(data: Config) -> Config:
     """With absolute paths, so that a run finds its data from any working directory."""
     paths = {key: Path(data[key]).expanduser() for key in ("path", "layout") if isinstance(data.get(key), str)}
     return data | {key: str(path.resolve()) for key, path in paths.items() if key == "path" or path.is_file()}
+
+
+def changed_data(own: Config, changes: Config) -> Config:
+    """A run's `data` section under those of `changes` that are not null."""
+    given = anchored({key: value for key, value in changes.items() if value is not None})
+    if "_target_" in given:  # the user chose a group, as in data=tables
+        return given
+    if own["_target_"] == _FOLDER:
+        if "path" not in given and not Path(own["path"]).exists():
+            raise UserError(f"The run's data was in {own['path']}, which is gone. Say where it is with data.path=DIR.")
+    elif "path" in given and ("path" not in own or "layout" in given or holds_tables(given["path"])):
+        # A simulator has no files, and a public data set may have been exported as tables.
+        return {"_target_": _FOLDER} | given
+    return own | given

@@ -1,5 +1,7 @@
 """What a user is told when something fails."""
 
+import re
+
 from gnn_tax.errors import UserError
 
 
@@ -8,7 +10,8 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    if isinstance(error, MemoryError):
+    # torch and LightGBM have errors of their own for it.
+    if isinstance(error, MemoryError) or re.search("can't allocate memory|out of memory|bad_alloc", str(error)):
         return "Out of memory. Use fewer enterprises, a smaller model or fewer jobs at a time."
     first_line = str(error).strip().partition("\n")[0][:400]
     return f"{type(error).__name__}: {first_line} (HYDRA_FULL_ERROR=1 shows where.)"

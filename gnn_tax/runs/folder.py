@@ -46,11 +46,11 @@ class Run:
 
         return Fitted.load(self.path / MODEL, device_for(locate(self.config["model"], "model", Model), device))
 
-    def source(self) -> "Source":
-        """The data that the run was fitted on, from where it was then."""
-        from gnn_tax.runs.config import source_of
+    def source(self, changes: Config | None = None) -> "Source":
+        """The data that the run was fitted on, from where it was then, or with other settings such as `path`."""
+        from gnn_tax.runs.config import changed_data, source_of
 
-        return source_of(self.config)
+        return source_of({"data": changed_data(self.config["data"], changes or {})})
 
     def predict(self, as_of: "DateLike | None", data: "Data | None" = None, device: str = "auto") -> "pd.DataFrame":
         """`Fitted.predict`, on the run's own data unless given other."""

@@ -21,7 +21,7 @@ def check_destination(out: Path, overwrite: bool) -> None:
     """Called before scoring, so that a wrong name costs no time."""
     if out.suffix.lower() not in _WRITERS or out.is_dir():
         raise UserError(f"out={out} must be a file that ends in one of {', '.join(_WRITERS)}.")
-    if out.exists() and not overwrite:
+    if out.exists() and out.stat().st_size and not overwrite:
         raise UserError(f"{out} exists. Choose another out=, or add overwrite=true.")
 
 

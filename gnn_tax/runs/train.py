@@ -57,7 +57,10 @@ def train(
 def _section(instance: Model | Source, group: str) -> Config:
     """Named as on the command line if the package has a config for the class."""
     kind = type(instance)
-    settings = {name: getattr(instance, name) for name in inspect.signature(kind).parameters}
+    settings: Config = {}
+    for name, parameter in inspect.signature(kind).parameters.items():
+        value = getattr(instance, name)
+        settings |= value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
     for path in sorted((_CONF / group).glob("*.yaml")):
         config = yaml.safe_load(path.read_bytes())
         target = config.get(group, config).get("_target_", "")

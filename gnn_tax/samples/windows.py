@@ -36,9 +36,10 @@ def samples_from_events(timeline: Timeline, task: TaskSettings, repeat_positives
 def _windows(dates: np.ndarray, task: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
     first, last = dates[[0, -1]].astype("datetime64[D]")
     stated = task.day("observed_until")
-    month_end = (last.astype("datetime64[M]") + 1).astype("datetime64[D]").astype(int) - 1
+    month_end = (last.astype("datetime64[M]") + np.timedelta64(1, "M")).astype("datetime64[D]").astype(int) - 1
     until = month_end if stated is None else stated
-    years = np.arange(first.astype("datetime64[Y]") + 1, np.datetime64(int(until), "D").astype("datetime64[Y]") + 1)
+    ends_of_data = np.array([dates[0], until]).astype("datetime64[D]").astype("datetime64[Y]").astype(int)
+    years = (np.arange(*ends_of_data) + 1).astype("datetime64[Y]")
     starts = years.astype("datetime64[D]").astype(np.int32)
     ends = task.window.after(starts)
     starts, ends = starts[ends <= until + 1], ends[ends <= until + 1]
@@ -50,7 +51,7 @@ def _windows(dates: np.ndarray, task: TaskSettings) -> tuple[np.ndarray, np.ndar
     _refuse_stray_dates(dates, starts, ends, task)
     if (test_day := task.day("test_date")) is not None:
         if test_day not in starts:
-            choices = ", ".join(str(to_date(day)) for day in starts)
+            choices = ", ".join(str(to_date(day)) for day in starts.tolist())
             raise UserError(f"task.test_date={task.test_date} starts no window. Choose from {choices}.")
         return starts[starts <= test_day], ends[starts <= test_day]
     return starts, ends

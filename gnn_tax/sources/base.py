@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 
-from gnn_tax.tables.schema import Tables
+from gnn_tax.tables.schema import ColumnTypes, Tables
 
 
 class Source(ABC):
@@ -17,6 +17,10 @@ class Source(ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """A digest of the content and settings that `load` depends on, and of no path or file time."""
+
+    def typed(self, types: ColumnTypes) -> "Source":
+        """The same data with these attributes held to these types. Only a source that guesses types needs this."""
+        return self
 
 
 def digest(*parts: object, files: Iterable[Path] = ()) -> str:

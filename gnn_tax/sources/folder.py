@@ -1,12 +1,13 @@
 """A user's own folder of tables."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
 from gnn_tax.sources.base import Source, digest
 from gnn_tax.tables.folder import find_inputs, read_tables
 from gnn_tax.tables.reader import readable
-from gnn_tax.tables.schema import Tables
+from gnn_tax.tables.schema import ColumnTypes, Tables
 
 
 class Folder(Source):
@@ -14,12 +15,18 @@ class Folder(Source):
 
     def __init__(self, path: str | Path, layout: str | Path | None = None, **settings: Any) -> None:
         self.path, self.layout, self.settings = path, layout, settings
+        self._types: ColumnTypes = {}
 
     def load(self) -> Tables:
-        return read_tables(self.path, self.layout, **self.settings)
+        return read_tables(self.path, self.layout, self._types, **self.settings)
+
+    def typed(self, types: ColumnTypes) -> "Folder":
+        other = copy.copy(self)
+        other._types = types
+        return other
 
     def fingerprint(self) -> str:
         inputs = find_inputs(self.path, self.layout, **self.settings)
         with readable(str(self.path)):
             readings = [(source.name, source.entries) for source in inputs]
-            return digest("tables", readings, files=[source.file for source in inputs])
+            return digest("tables", readings, self._types, files=[source.file for source in inputs])

@@ -32,8 +32,14 @@ class Findings:
         return _summed(pa.concat_tables(self._pieces), KEYS).combine_chunks()
 
     def announce(self) -> None:
-        for line in _summed(self.table(), KEYS[:3]).to_pylist():
-            say(f"{line['table']}: {line['rows']:,} {line['action']} ({line['reason']})")
+        for line in counted(self.table()):
+            say(line)
+
+
+def counted(findings: pa.Table | None) -> list[str]:
+    """A line for each table and reason."""
+    totals = [] if findings is None else _summed(findings, KEYS[:3]).to_pylist()
+    return [f"{line['table']}: {line['rows']:,} {line['action']} ({line['reason']})" for line in totals]
 
 
 def _summed(findings: pa.Table, keys: list[str]) -> pa.Table:

@@ -16,7 +16,7 @@ from gnn_tax.tables.limits import memory_to_read, require_memory
 from gnn_tax.tables.mapping import map_sheet
 from gnn_tax.tables.parts import Part, shown
 from gnn_tax.tables.reader import SUFFIXES, read_sheets, readable
-from gnn_tax.tables.schema import REQUIRED, Tables
+from gnn_tax.tables.schema import REQUIRED, ColumnTypes, Tables
 from gnn_tax.tables.settings import Settings
 
 
@@ -27,8 +27,13 @@ class Input:
     entries: tuple[Entry, ...]  # What it may be read as.
 
 
-def read_tables(path: str | Path, layout: str | Path | None = None, **settings: Any) -> Tables:
-    """Read a folder of tables, or of other files through `layout`. `settings` are the fields of `Settings`."""
+def read_tables(
+    path: str | Path, layout: str | Path | None = None, types: ColumnTypes | None = None, **settings: Any
+) -> Tables:
+    """Read a folder of tables, or of other files through `layout`. `settings` are the fields of `Settings`.
+
+    An attribute in `types` has that type, whatever its cells look like.
+    """
     inputs = find_inputs(path, layout, **settings)
     findings = Findings()
     with ThreadPoolExecutor(2) as pool:
@@ -39,7 +44,13 @@ def read_tables(path: str | Path, layout: str | Path | None = None, **settings: 
             f"{path} has no `enterprises` table. Add enterprises.csv (or .tsv, .xlsx, .xls, .parquet), or "
             "name the layout of a registry export, as in data.layout=qichacha."
         )
+    for part in parts:
+        part.types |= (types or {}).get(part.table, {})
     return assemble(parts, findings)
+
+
+def holds_tables(path: str | Path) -> bool:
+    return any(file.stem.lower() == "enterprises" for file in _table_files(Path(path)))
 
 
 def find_inputs(path: str | Path, layout: str | Path | None = None, **settings: Any) -> list[Input]:
@@ -77,7 +88,7 @@ def _entries(folder: Path, layout: Layout, settings: Settings) -> dict[Path, lis
         for file in files:
             entries.setdefault(file, []).append(entry)
     named = {file for file, some in entries.items() if not all(entry.recognise for entry in some)}
-    tables = [file for file in _glob(folder, ("*",)) if file.suffix.lower() in SUFFIXES]
+    tables = _table_files(folder)
     for table in REQUIRED:
         files = [file for file in tables if file.stem.lower() == table and file not in ignored | named]
         if len(files) > 1:
@@ -85,6 +96,10 @@ def _entries(folder: Path, layout: Layout, settings: Settings) -> dict[Path, lis
         for file in files:
             entries.setdefault(file, []).append(Entry(table, (), settings))
     return entries
+
+
+def _table_files(folder: Path) -> list[Path]:
+    return [file for file in _glob(folder, ("*",)) if file.suffix.lower() in SUFFIXES]
 
 
 def _glob(folder: Path, patterns: tuple[str, ...]) -> list[Path]:

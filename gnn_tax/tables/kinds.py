@@ -9,7 +9,8 @@ from gnn_tax.tables.headers import header_key
 from gnn_tax.tables.parts import CONTACT_KINDS
 
 KNOWN = {header_key(kind): kind for kind in (*CONTACT_KINDS, "tax_arrears", "trust_breaking")}
-RESERVED = ("own", "enterprise")
+# Names that the features and HeteroData give to things of their own.
+RESERVED = ("own", "enterprise", "past_label_0", "past_label_1", "link_kinds", "relation_kinds", "event_kinds")
 
 
 def read_kinds(column: c.Column) -> pa.Array:
@@ -25,7 +26,13 @@ def read_kinds(column: c.Column) -> pa.Array:
 def check_kinds(tables: dict[str, pa.Table]) -> None:
     seen: dict[str, tuple[str, str]] = {}
     for name in ("links", "relations", "events"):
-        for kind in sorted(pc.unique(tables[name]["kind"]).to_pylist()) if name in tables else ():
+        kinds = sorted(pc.unique(tables[name]["kind"]).to_pylist()) if name in tables else []
+        for kind in kinds:
+            if name == "relations" and f"rev_{kind}" in kinds:
+                raise UserError(
+                    f"`relations` has the kind `rev_{kind}`, which is reserved for the reverse of `{kind}`. "
+                    "Drop those rows, since reverse edges are added for you, or rename the kind."
+                )
             if kind in RESERVED:
                 raise UserError(f"`{name}` has the kind `{kind}`, which is a reserved name. Rename it.")
             other_table, other = seen.setdefault(kind.lower().rstrip(".").replace(" ", "_"), (name, kind))

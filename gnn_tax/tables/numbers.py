@@ -10,6 +10,8 @@ from gnn_tax.tables import cells as c
 from gnn_tax.tables.settings import Settings
 
 POWERS = {"": 0, "%": -2, "千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
+# Databases write infinity as the largest float, and sums of anything near it overflow in a network.
+LARGEST = 1e30
 FOREIGN = "美元|港元|港币|欧元|日元|英镑|韩元|新台币|澳元|加元|新加坡元"
 CURRENCY = rf"[$€£¥]|r\$|us\$|rmb|cny|usd|eur|gbp|jpy|hkd|brl|yuan|人民币|元|{FOREIGN}"
 NUMBER = (
@@ -69,7 +71,7 @@ def is_numeric(pieces: list[Numbers]) -> bool:
 
 
 def _finite(values: pa.Array) -> pa.Array:
-    return c.without(values, c.flags(pc.invert(pc.is_finite(values))))
+    return c.without(values, c.flags(pc.invert(pc.less(pc.abs(values), LARGEST))))
 
 
 def _read_distinct(distinct: pa.Array, settings: Settings, power: int, powers: dict[str, int]) -> Numbers:

@@ -23,6 +23,8 @@ OPTIONAL = {
     "labels": ("as_of", "split"),
 }
 SPLITS = ("train", "validation", "test")
+# By table and attribute, "number" or "text".
+ColumnTypes = dict[str, dict[str, str]]
 
 
 def attribute_columns(name: str, table: pa.Table) -> list[str]:

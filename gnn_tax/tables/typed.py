@@ -147,7 +147,8 @@ def _categories(cells: c.Column) -> pa.Array:
 
 def _attribute(parts: list[Part], column: str, cells: list[c.Column], findings: Findings) -> list[pa.Array]:
     declared = {part.types.get(column) for part in parts}
-    if "text" in declared or any(pa.types.is_dictionary(piece.type) for piece in cells):
+    categorical = any(pa.types.is_dictionary(piece.type) for piece in cells)
+    if "text" in declared or (categorical and "number" not in declared):
         return [_categories(piece) for piece in cells]
     read = []
     for part, piece in zip(parts, cells, strict=True):

@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.calibration import Platt
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
-from gnn_tax.graph.days import UNDATED, DateLike, to_day
+from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
 from gnn_tax.models.base import Context, Model
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.sources.base import Source
+from gnn_tax.training.memory import require_room
 from gnn_tax.training.task import Data, Task, existing, identify, load_timeline
 
 
@@ -35,8 +38,19 @@ class Fitted:
     def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
         """Any data, seen as this model was fitted to see it."""
         timeline, place = load_timeline(data, cache)
+        if isinstance(data, Source) and (types := self.schema.mistyped(timeline)):
+            # A column's type is guessed from all its cells, so rows of a later date could otherwise change a score.
+            guessed, (timeline, place) = timeline, load_timeline(data.typed(types), cache)
+            self.schema.refuse_emptied(guessed, timeline)
         self.schema.check(timeline)
         return Inputs(timeline, self.features, self.task, self.schema, place)
+
+    def day(self, as_of: DateLike | None) -> int:
+        """None stands for the date of a model that was fitted on undated labels."""
+        as_of = self.task.as_of if as_of is None else as_of
+        if as_of is None and self.schema.dated:
+            raise UserError("Give the date to score on, as in as_of=2021-01-01.")
+        return UNDATED if as_of is None else to_day(as_of)
 
     def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         return _checked_scores(self.model, inputs, rows)
@@ -46,13 +60,13 @@ class Fitted:
 
         `as_of` may be None where the model was fitted on undated labels.
         """
-        inputs = self.inputs(data, cache)
-        as_of = self.task.as_of if as_of is None else as_of
-        if as_of is None and self.schema.events:
-            raise UserError("Give the date to predict for, as in as_of=2021-01-01.")
-        rows = existing(inputs.timeline, UNDATED if as_of is None else to_day(as_of))
+        day, inputs = self.day(as_of), self.inputs(data, cache)
+        rows = existing(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
+        last = inputs.timeline.last_day
+        if self.schema.events and self.task.window.after(last) < day < UNDATED:
+            say(f"Note: the data ends on {to_date(last)}. The model takes the time since for one without events.")
         raw = self.raw_scores(inputs, rows)
         order = np.argsort(-raw, kind="stable")
         return identify(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
@@ -82,6 +96,7 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     """Fit `model` on the training rows and calibrate it on the validation rows. Test rows are not touched."""
     context = context or Context()
     context.device = resolve_device(context.device)
+    require_room(model, task, context.device)
     inputs, validation = task.inputs, task.splits.validation
     model.fit(inputs, task.splits.train, validation, context)
     raw = _checked_scores(model, inputs, validation)

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gnn_tax.cache import cached_folder
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
@@ -18,9 +19,11 @@ from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.splits import Splits, make_splits
 from gnn_tax.sources.base import Source, digest
+from gnn_tax.tables.findings import counted
 from gnn_tax.tables.schema import Tables
 
 Data = Source | Tables | Timeline
+_FINDINGS = "findings.txt"
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,24 @@ def load_timeline(data: Data, cache: Path | None = None) -> tuple[Timeline, tupl
     if cache is None:
         return Timeline.from_tables(data.load()), None
     key = digest(type(data).__qualname__, data.fingerprint())
-    folder = cached_folder(cache, key, lambda partial: Timeline.from_tables(data.load()).save(partial))
+    return _cached_timeline(data, cache, key), (cache, key)
+
+
+def _cached_timeline(source: Source, cache: Path, key: str) -> Timeline:
+    """Reading counts aloud what it merges and sets aside. A job that is spared the reading repeats those counts."""
+    read_here = False
+
+    def fill(partial: Path) -> None:
+        nonlocal read_here
+        tables, read_here = source.load(), True
+        (partial / _FINDINGS).write_text("\n".join(counted(tables.findings)), "utf-8")
+        Timeline.from_tables(tables).save(partial)
+
+    folder = cached_folder(cache, key, fill)
     pa.default_memory_pool().release_unused()
-    return Timeline.load(folder), (cache, key)
+    if not read_here and (findings := (folder / _FINDINGS).read_text("utf-8")):
+        say(findings)
+    return Timeline.load(folder)
 
 
 def identify(timeline: Timeline, rows: Rows) -> pa.Table:

@@ -15,7 +15,10 @@ from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import find_runs, open_run
 from gnn_tax.runs.train import train
+from gnn_tax.sources.folder import Folder
 from gnn_tax.sources.simulator import Simulated
+from tests.commands.files import write_csv
+from tests.toy import toy
 
 
 def test_the_run_folder_holds_what_the_metrics_come_from(cli, rule):
@@ -98,6 +101,20 @@ def test_a_newer_format_is_neither_read_nor_replaced(cli, rule):
     Path("run/run.json").write_text(json.dumps({"format": 2}))
     for line in (f"train {rule} hydra.run.dir=run", "predict run=run as_of=2021-01-01 out=a.csv"):
         assert "Upgrade gnn-tax" in cli(line, status=1).err
+
+
+def test_what_was_set_aside_is_counted_from_a_warm_cache_too(cli, rule):
+    frames = toy()
+    frames["events"].loc[:2, "enterprise_id"] = "nobody"
+    write_csv("strangers", frames)
+    for seed in (0, 1):
+        assert cli(f"train {rule} data.path=strangers seed={seed}").err.count("events: 3 set aside") == 1
+
+
+def test_python_trains_on_a_folder_with_its_settings(cli, toy_folder):
+    run = train(LightGBM(trees=5), Folder(toy_folder, decimal="point"), "run")
+    assert (run.config["data"]["name"], run.config["data"]["decimal"]) == ("tables", "point")
+    cli("predict run=run as_of=2021-01-01 out=risk.csv")
 
 
 def test_a_tree_model_never_imports_torch(tmp_path):

@@ -24,7 +24,7 @@ def trials(folder):
 def test_a_resumed_search_equals_an_undisturbed_one_and_train_reproduces_its_best(cli, rule):
     # Past ten trials the sampler leans on the earlier ones.
     command = cli(f"tune {rule} trials=13 out=whole").out
-    cli(f"tune {rule} trials=12 out=resumed")
+    cli(f"tune {rule} trials=12 hydra.run.dir=resumed")
     assert "Resuming after 12" in cli(f"tune {rule} trials=13 out=resumed").err
     assert trials("whole") == trials("resumed")
     first, *rest = trials("whole")
