@@ -75,6 +75,8 @@ class CommandLine:
     def _unknown_key(self, key: str, overrides: Sequence[str]) -> str:
         if self.name == "train" and key == "experiment":
             return "A study is chosen with a plus, as in +experiment=demo."
+        if key == "data.path":
+            return "data.path needs the kind of data that it holds, as in data=tables data.path=DIR."
         groups = [item for item in overrides if self.loader.repository.group_exists(item.lstrip("+").split("=")[0])]
         parent, _, last = key.rpartition(".")
         try:

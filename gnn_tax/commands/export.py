@@ -20,11 +20,11 @@ from gnn_tax.export.neo4j import write_neo4j
 from gnn_tax.export.output import new_output
 from gnn_tax.graph.days import UNDATED, to_date, to_day
 from gnn_tax.inspection.counts import graph_on
-from gnn_tax.runs.config import features_of, settings_of, source_of, task_of
+from gnn_tax.runs.config import features_of, settings_of, source_of
 from gnn_tax.runs.execute import announce
 from gnn_tax.runs.job import Config
 from gnn_tax.tables.write import write_tables
-from gnn_tax.training.task import load_timeline
+from gnn_tax.training.task import load_timeline, prepare_for_export
 
 
 def main(arguments: list[str]) -> None:
@@ -53,7 +53,8 @@ def _check(config: Config, out: Path) -> None:
 
 
 def _features(config: Config, path: Path) -> None:
-    task = task_of(config)
+    protocol = config["protocol"]["name"]
+    task = prepare_for_export(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
     announce(task)
     write_features(task, path)
 

@@ -35,7 +35,9 @@ class Splits:
         ]
 
 
-def make_splits(timeline: Timeline, task: TaskSettings, protocol: Protocol = "temporal") -> Splits:
+def make_splits(
+    timeline: Timeline, task: TaskSettings, protocol: Protocol = "temporal", both_classes: bool = True
+) -> Splits:
     if protocol not in ("temporal", "paper"):
         raise UserError(f"protocol={protocol} is unknown. Choose temporal or paper.")
     if timeline.labels is not None:
@@ -47,7 +49,7 @@ def make_splits(timeline: Timeline, task: TaskSettings, protocol: Protocol = "te
         split = _at_random(samples, task) if protocol == "paper" else _last_windows(samples.day, task.window)
     splits = Splits(*(samples[np.flatnonzero(split == number)] for number in range(3)))
     for name, part in splits.items():
-        if not 0 < part.label.sum() < len(part):
+        if both_classes and not 0 < part.label.sum() < len(part):
             raise UserError(
                 f"The {name} split has {len(part)} samples and {part.label.sum()} positives, and needs both "
                 "classes. Add data, lengthen task.horizon, or check task.target, task.min_age and the labels."

@@ -1,5 +1,6 @@
 """From a folder of files to `Tables`."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +19,11 @@ from gnn_tax.tables.parts import Part, shown
 from gnn_tax.tables.reader import SUFFIXES, read_sheets, readable
 from gnn_tax.tables.schema import REQUIRED, ColumnTypes, Tables
 from gnn_tax.tables.settings import Settings
+
+# A word, what a browser or a file manager adds to a copy, and the suffixes of a table, packed or not.
+_NEARLY = re.compile(
+    r"([a-z]+)(?: ?\(\d+\)|[ -]+(?:copy|副本))? *(?:\.(?:[ct]sv|txt|xls[xmb]?|ods|parquet|gz|zip|zst))+"
+)
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,20 @@ def _entries(folder: Path, layout: Layout, settings: Settings) -> dict[Path, lis
             raise UserError(f"{folder} has both {files[0].name} and {files[1].name}. Keep one.")
         for file in files:
             entries.setdefault(file, []).append(Entry(table, (), settings))
+    absent = set(REQUIRED) - {entry.table for some in entries.values() for entry in some}
+    _refuse_misnamed([file for file in _glob(folder, ("*",)) if file not in entries and file not in ignored], absent)
     return entries
+
+
+def _refuse_misnamed(unread: list[Path], absent: set[str]) -> None:
+    """An optional table under a name that is nearly right would otherwise be left out without a word."""
+    for file in unread:
+        found = _NEARLY.fullmatch(file.name.lower())
+        if found and (table := absent & {found[1], f"{found[1]}s"}):
+            raise UserError(
+                f"{file} would not be read. Save it as {min(table)}.csv (or .tsv, .xlsx, .xls, .parquet), or move it "
+                "out of the folder."
+            )
 
 
 def _table_files(folder: Path) -> list[Path]:

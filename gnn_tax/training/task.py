@@ -60,6 +60,15 @@ def prepare(
     return Task(Inputs(timeline, features, task, schema, place), splits, protocol)
 
 
+def prepare_for_export(
+    data: Data, features: FeatureSet, task: TaskSettings, protocol: Protocol, cache: Path | None = None
+) -> Task:
+    """Nothing is fitted on this, so a split may lack a class, and kinds that come late have their columns too."""
+    timeline, place = load_timeline(data, cache)
+    inputs = Inputs(timeline, features, task, Schema.of(timeline, features, task), place)
+    return Task(inputs, make_splits(timeline, task, protocol, both_classes=False), protocol)
+
+
 def load_timeline(data: Data, cache: Path | None = None) -> tuple[Timeline, tuple[Path, str] | None]:
     """The timeline, and the `cache` that `Inputs` takes."""
     if isinstance(data, Timeline):

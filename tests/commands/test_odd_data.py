@@ -1,6 +1,9 @@
 """Tables that keep to the rules and are still unusual."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.data import HeteroData
@@ -69,3 +72,40 @@ def test_ids_relations_and_undated_labels_are_enough(cli, model):
 def test_known_labels_can_be_chosen_by_the_targets_name():
     task = prepare(make_tables(**with_labels(toy())), FeatureSet(events=["tax_arrears"]), TaskSettings(horizon="1y"))
     assert task.inputs.schema.labels and not task.inputs.schema.events
+
+
+@pytest.mark.parametrize("name", ["link.csv", "Links (1).csv", "links - 副本.xlsx", "links.csv.gz", "links.txt"])
+def test_a_table_under_nearly_its_name_is_not_left_out_in_silence(cli, name):
+    write_csv("data", toy(50))
+    Path("data", name).touch()
+    cli("export what=tables data=tables data.path=data out=beside")
+    Path("data/links.csv").rename("data/links.csv.bak")
+    assert "Save it as links.csv" in cli("export what=tables data=tables data.path=data out=alone", status=1).err
+    Path("data", name).unlink()
+    cli("export what=tables data=tables data.path=data out=without")
+
+
+def test_a_closing_date_under_another_name_is_named_as_a_leak(cli, rule):
+    frames = toy()
+    write_csv("data", frames | {"enterprises": frames["enterprises"].rename(columns={"closed": "closed_date"})})
+    cli(f"train {rule} data.path=data hydra.run.dir=run")
+    dated = [caveat for caveat in open_run("run").record["caveats"] if "holds dates" in caveat]
+    assert len(dated) == 1 and "closed_date" in dated[0]
+
+
+def test_features_are_exported_for_late_kinds_and_with_one_class(cli):
+    dates = ["2018-01-01", "2019-01-01", "2020-01-01"]
+    frames = {
+        "enterprises": pd.DataFrame({"enterprise_id": ["a", "b"], "phone": "13912340001"}),
+        "events": pd.DataFrame({"enterprise_id": ["b"], "kind": "audit", "date": "2019-06-01"}),
+        "labels": pd.DataFrame({"enterprise_id": "a", "as_of": dates, "label": 0}),
+    }
+    write_csv("data", frames)
+    data = "data=tables data.path=data task.horizon=1y"
+    cli(f"export what=features {data} out=features.parquet")
+    assert list(pd.read_parquet("features.parquet").f3_phone_audit_total) == [0, 0, 1]
+    assert "needs both classes" in cli(f"train model=lightgbm {data}", status=1).err
+
+
+def test_a_path_without_its_kind_of_data_gets_the_remedy(cli):
+    assert "data=tables data.path=DIR" in cli("train data.path=somewhere", status=1).err
