@@ -11,6 +11,8 @@ from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, to_day
 from gnn_tax.models.base import Context, Model
+from gnn_tax.runs.folder import Run, find_runs, open_run
+from gnn_tax.runs.train import train
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.training.fitted import Fitted, fit
@@ -25,11 +27,15 @@ __all__ = [
     "FeatureSet",
     "Fitted",
     "Model",
+    "Run",
     "Task",
     "TaskSettings",
+    "find_runs",
     "fit",
     "hetero_data",
+    "open_run",
     "prepare",
+    "train",
 ]
 
 
@@ -47,7 +53,7 @@ def hetero_data(
     task = task or TaskSettings()
     timeline, _ = load_timeline(data, cache)
     day = UNDATED if as_of is None else to_day(as_of)
-    schema = Schema.of(timeline, features, task, day)
+    schema = Schema.of(timeline, features, task)
     if schema.labels and task.horizon is None:
         raise UserError("The labels are dated, so say how long their window is, as in task.horizon=1y or 30d.")
     inputs = Inputs(timeline, features, task, schema)
