@@ -83,6 +83,8 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
 
 def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
     """Each job's overrides. The command line wins over a study's variants, and those over its grid."""
+    from gnn_tax.commands.from_data import spelt_out
+
     if "BasicSweeper" not in config.hydra.sweeper._target_:
         raise UserError("train sweeps with Hydra's basic sweeper only. To search settings, use gnn-tax tune.")
     parser = OverridesParser.create(line.loader)
@@ -94,7 +96,7 @@ def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
             arm = [quote_text(word, sweep=True) for word in shlex.split(str(variant))]
             overrides = parser.parse_overrides([*params, *arm, *typed])
             grid += BasicSweeper.split_arguments([item for item in overrides if not item.is_hydra_override()], None)[0]
-    if not grid:
+    if not (grid := [job for overrides in grid for job in spelt_out(line, overrides)]):
         raise UserError("The sweep has no jobs: one of its ranges or globs is empty.")
     return grid
 

@@ -12,6 +12,8 @@ from gnn_tax.commands.config import CommandLine
 from gnn_tax.commands.help import CONF
 from gnn_tax.commands.sweep import _expand, is_sweep, sweep_config
 from gnn_tax.runs.folder import find_runs, open_run
+from tests.commands.files import write_csv
+from tests.toy import toy
 
 
 def finished(root):
@@ -115,3 +117,17 @@ def test_each_study_is_a_sweep_whose_last_job_composes(study):
     line, jobs = jobs_of(f"+experiment={study}")
     assert len(jobs) > 1
     assert line.compose(jobs[-1]).model._target_
+
+
+def test_a_sweep_takes_its_kinds_and_dates_from_the_data(cli, rule):
+    frames = toy()
+    frames["links"] = frames["links"].query("kind != 'email'").replace({"kind": {"legal_person": "法人, 1"}})
+    write_csv("data", frames)
+    words = "features.links=all_but_one task.test_date=last_three"
+    cli(f"train -m {rule} data.path=data {words} hydra.sweep.dir=sweep")
+    configs = [open_run(folder).config for folder in find_runs("sweep")]
+    assert sorted((config["features"]["links"], config["task"]["test_date"]) for config in configs) == [
+        (links, f"{year}-01-01")
+        for links in (["owns", "phone"], ["owns", "法人, 1"], ["phone", "法人, 1"])
+        for year in (2018, 2019, 2020)
+    ]

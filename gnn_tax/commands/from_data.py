@@ -1,0 +1,56 @@
+"""Values of a sweep that only the data can name, so that one study suits any data set."""
+
+import functools
+from collections.abc import Callable
+
+from gnn_tax.cache import default_cache
+from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.commands.quoting import quoted
+from gnn_tax.errors import UserError
+from gnn_tax.graph.days import to_date
+from gnn_tax.graph.timeline import Timeline
+from gnn_tax.runs.config import settings_of, source_of
+from gnn_tax.runs.job import Config
+from gnn_tax.samples.splits import make_splits
+from gnn_tax.training.task import load_timeline
+
+
+def spelt_out(line: CommandLine, overrides: list[str]) -> list[list[str]]:
+    """The jobs that one job's overrides stand for. Most stand for just themselves."""
+    words = [override for override in overrides if override in _WORDS]
+    if not words:
+        return [overrides]
+    # A mistake in any other setting is that job's alone.
+    about_data = (item for item in overrides if item.lstrip("+~").startswith(("data", "task", "experiment")))
+    timeline, config = _read(line, tuple(item for item in about_data if item not in words))
+    jobs = [overrides]
+    for word in words:
+        key, values = word.partition("=")[0], _WORDS[word](timeline, config)
+        jobs = [[f"{key}={value}" if item == word else item for item in job] for job in jobs for value in values]
+    return jobs
+
+
+@functools.lru_cache(maxsize=1)
+def _read(line: CommandLine, overrides: tuple[str, ...]) -> tuple[Timeline, Config]:
+    config = plain(line.compose(overrides))
+    return load_timeline(source_of(config), default_cache())[0], config
+
+
+def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
+    kinds = sorted(timeline.links | timeline.relations)
+    typed = [kind if kind.isascii() and kind.isidentifier() else quoted(kind) for kind in kinds]
+    return [f"[{','.join(kind for kind in typed if kind != left_out)}]" for left_out in typed]
+
+
+def _last_three(timeline: Timeline, config: Config) -> list[str]:
+    if timeline.labels is not None:
+        raise UserError("A backtest moves task.test_date, which is for labels derived from events, not from a table.")
+    windows = make_splits(timeline, settings_of(config), both_classes=False).windows()
+    # The first two windows can only train and validate.
+    return [str(to_date(day)) for _, day, _, _ in windows[2:][-3:]]
+
+
+_WORDS: dict[str, Callable[[Timeline, Config], list[str]]] = {
+    "features.links=all_but_one": _all_but_one,
+    "task.test_date=last_three": _last_three,
+}
