@@ -14,4 +14,12 @@ seed: 0
 device: cpu # auto, cpu, cuda or cuda:N; the graphs scored are small
 data:
   path: null # other data, read as the run's own was; null is the run's own
-  layout: null
+  layout: null # this and the rest are as for data=tables; null is the run's own
+  encoding: null
+  separator: null
+  sheet: null
+  decimal: null
+  date_order: null
+  date_format: null
+  country_code: null
+  max_unknown: null

@@ -10,4 +10,12 @@ overwrite: false
 device: auto # auto, cpu, cuda or cuda:N
 data:
   path: null # other data, read as the run's own was; null is the run's own
-  layout: null
+  layout: null # this and the rest are as for data=tables; null is the run's own
+  encoding: null
+  separator: null
+  sheet: null
+  decimal: null
+  date_order: null
+  date_format: null
+  country_code: null
+  max_unknown: null

@@ -1,5 +1,6 @@
 # Chinese tax offices' arrears notices (欠税公告), known by their headers under any file name.
 # Built from published headers, not from real notices.
+ignore: [runs/**/*, inspection/*] # what the commands write when they are run in the data's folder
 sources:
   - table: notices
     files: "**/*"

@@ -101,7 +101,8 @@ class Timeline:
         for number, (name, kind) in enumerate(index["files"]):
             table = feather.read_table(folder / f"{number}.arrow", memory_map=True)
             parts[name] = table if kind is None else {**parts[name], kind: table}
-        return cls(**parts | {"given": tuple(index["given"])})
+        parts["given"] = tuple(index["given"])
+        return cls(**parts)
 
 
 def _by_kind(table: pa.Table | None) -> Iterator[tuple[str, pa.Table]]:

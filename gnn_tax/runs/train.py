@@ -1,6 +1,5 @@
 """`gnn-tax train` for objects made in Python."""
 
-import inspect
 import json
 import pydoc
 from dataclasses import asdict
@@ -18,6 +17,7 @@ from gnn_tax.runs.folder import Run, open_run
 from gnn_tax.runs.job import Config, Job
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.sources.base import Source
+from gnn_tax.training.fitted import constructor_arguments
 
 _CONF = Path(__file__).parents[1] / "conf"
 
@@ -56,11 +56,7 @@ def train(
 
 def _section(instance: Model | Source, group: str) -> Config:
     """Named as on the command line if the package has a config for the class."""
-    kind = type(instance)
-    settings: Config = {}
-    for name, parameter in inspect.signature(kind).parameters.items():
-        value = getattr(instance, name)
-        settings |= value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
+    kind, settings = type(instance), constructor_arguments(instance)
     for path in sorted((_CONF / group).glob("*.yaml")):
         config = yaml.safe_load(path.read_bytes())
         target = config.get(group, config).get("_target_", "")

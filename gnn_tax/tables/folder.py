@@ -21,9 +21,7 @@ from gnn_tax.tables.schema import REQUIRED, ColumnTypes, Tables
 from gnn_tax.tables.settings import Settings
 
 # A word, what a browser or a file manager adds to a copy, and the suffixes of a table, packed or not.
-_NEARLY = re.compile(
-    r"([a-z]+)(?: ?\(\d+\)|[ -]+(?:copy|副本))? *(?:\.(?:[ct]sv|txt|xls[xmb]?|ods|parquet|gz|zip|zst))+"
-)
+_NEARLY = re.compile(r"([a-z]+) *(?:\(\d+\)|[ -]+(?:copy|副本))?(?:\.(?:[ct]sv|txt|xls[xmb]?|ods|parquet|gz|zip))+")
 
 
 @dataclass(frozen=True)

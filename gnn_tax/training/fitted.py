@@ -76,7 +76,7 @@ class Fitted:
         self.model.save(folder)
         kind = type(self.model)
         parts = {name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")}
-        settings = {name: getattr(self.model, name) for name in inspect.signature(kind).parameters}
+        settings = constructor_arguments(self.model)
         description = {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": settings, **parts}
         (folder / "model.json").write_text(json.dumps(description, indent=1, default=_plain))
 
@@ -101,6 +101,15 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     model.fit(inputs, task.splits.train, validation, context)
     raw = _checked_scores(model, inputs, validation)
     return Fitted(model, inputs.features, inputs.task, inputs.schema, Platt.fit(validation.label, raw), raw)
+
+
+def constructor_arguments(instance: object) -> dict[str, Any]:
+    """Each is kept in an attribute of its name, as is the dictionary of any `**` parameter."""
+    arguments: dict[str, Any] = {}
+    for name, parameter in inspect.signature(type(instance)).parameters.items():
+        value = getattr(instance, name)
+        arguments |= value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
+    return arguments
 
 
 def resolve_device(device: str) -> str:

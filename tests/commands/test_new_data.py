@@ -103,6 +103,17 @@ def test_a_date_long_after_the_data_is_noted(cli, rule):
     assert "data ends on 2020-12-31" in cli("predict run=run as_of=2030-01-01 out=late.csv").err
 
 
+@pytest.mark.parametrize("command", ["predict out=risk.csv", "explain contact_weight=false enterprise=e00001"])
+def test_the_setting_that_new_data_asks_for_can_be_given(cli, rule, command):
+    cli(f"train {rule} hydra.run.dir=run")
+    frames = toy()
+    frames["enterprises"]["founded"] = "01/02/2003"
+    write_csv("new", frames)
+    line = f"{command} run=run data.path=new as_of=2021-01-01"
+    assert "data.date_order=day_first" in cli(line, status=1).err
+    cli(f"{line} data.date_order=day_first")
+
+
 def test_tables_are_read_as_tables_whatever_the_run_was_fitted_on(tmp_path, toy_folder):
     smesd = {"name": "smesd", "_target_": "gnn_tax.sources.smesd.Smesd", "path": "gone"}
     assert changed_data(smesd, {"path": str(toy_folder)})["_target_"] == "gnn_tax.sources.folder.Folder"

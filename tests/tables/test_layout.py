@@ -92,6 +92,11 @@ def test_a_file_that_is_not_recognised_is_refused_unless_ignored(tmp_path):
     assert read_tables(tmp_path).enterprises.num_rows == 2
 
 
+def test_what_the_commands_write_in_the_datas_folder_is_not_taken_for_data(tmp_path):
+    files = {"export.csv": EXPORT, "runs/report/results.csv": "a,b\n1,2\n", "inspection/findings.csv": "a,b\n1,2\n"}
+    assert len(read_tables(write(tmp_path, files), "qichacha").enterprises) == 2
+
+
 def test_the_docs_brazil_example(tmp_path):
     def line(width, **cells):
         return ";".join(f'"{cells.get(f"c{n}", "")}"' for n in range(1, width + 1)) + "\n"
