@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
+from torch_geometric.utils import scatter
 
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
-from gnn_tax.models.encoding import FrameEncoder, fit_event_encoders
+from gnn_tax.models.encoding import HALF_LIVES, FrameEncoder, fading, fit_event_encoders, soft_log
 from gnn_tax.samples.rows import Rows
 
 _FITTED_ROWS = 200_000
@@ -54,12 +55,12 @@ class Layout:
     @property
     def event_columns(self) -> slice:
         """The columns of an enterprise's degrees that count its events."""
-        return slice(len(self.links), len(self.links) + len(self.events))
+        return slice(0, len(self.events) * (1 + len(HALF_LIVES)))
 
     @property
     def degree_width(self) -> int:
-        """An enterprise has a degree for each type of edge into it, and a summed weight for each of relation."""
-        return len(self.links) + len(self.events) + 4 * len(self.relations)
+        """An enterprise has its faded counts of events, its degrees, and a summed weight for each type of relation."""
+        return self.event_columns.stop + len(self.links) + 4 * len(self.relations)
 
 
 class Graph:
@@ -110,14 +111,16 @@ class Graph:
 
     def _enterprise_degrees(self, data: HeteroData) -> Tensor:
         """[enterprises, degree_width]: logarithms of what a mean over neighbours would lose."""
-        edges = [data[edge_type] for edge_type in self.layout.edge_types if edge_type[2] == ENTERPRISE]
-        weighted = [(edge, None) for edge in edges] + [
-            (edge, edge.edge_weight) for edge in edges if "edge_weight" in edge
-        ]
-        degrees = torch.empty(data[ENTERPRISE].num_nodes, len(weighted), device=self.device)
-        for column, (edge, weight) in enumerate(weighted):
-            degrees[:, column] = torch.bincount(edge.edge_index[1], weight, len(degrees))
-        return degrees.sign() * degrees.abs().log1p()
+        layout, size = self.layout, data[ENTERPRISE].num_nodes
+        columns = [torch.empty(size, 0, device=self.device)]
+        for kind in layout.events:
+            owner = data[ENTERPRISE, "has", kind].edge_index[0]
+            columns.append(soft_log(scatter(fading(data[kind].age).double(), owner, dim_size=size).float()))
+        ties = [data[edge] for edge in layout.edge_types if edge[2] == ENTERPRISE and edge[0] not in layout.events]
+        for tie, weight in [(tie, None) for tie in ties] + [(t, t.edge_weight) for t in ties if "edge_weight" in t]:
+            degree = torch.bincount(tie.edge_index[1], weight, size).float()[:, None]
+            columns.append(degree.sign() * degree.abs().log1p())
+        return torch.cat(columns, 1)
 
     def _encode(self, inputs: Inputs, nodes: Rows) -> None:
         encoder = self.layout.attributes

@@ -43,6 +43,7 @@ class StandardGNN(Model):
     positive_share: float = 0.25
     learning_rate: float = 0.01
     weight_decay: float | None = None
+    prior: float = 1.0
     max_steps: int = 10_000
     check_every: int = 200
     patience: int = 6
@@ -79,12 +80,13 @@ class StandardGNN(Model):
         scorer = Scorer(Graph(self.layout, inputs, validation, self.device), self.layers)
         # `self.network` is a moving average of the learner, which takes the noise of sampling out of the weights.
         learner, steps = copy.deepcopy(self.network), iter(range(self.max_steps))
+        prior = self.prior / np.bincount(samples.label).min()
 
         def step_loss() -> Tensor:
             _follow(self.network, learner, max(0.01, 9 / (9 + next(steps))))
             rows = sampler.draw()
             blocks = sample_blocks(graph, keys[rows], self.layers, self.fanout, self.edges_per_row * self.batch_size)
-            return sampler.loss(learner(graph, blocks), rows)
+            return sampler.loss(learner(graph, blocks), rows) + prior * learner.input.attributes.penalty()
 
         def scores() -> np.ndarray:
             return probabilities(scorer.logits(self.network))

@@ -9,6 +9,7 @@ batch_size: 512
 positive_share: 0.25
 learning_rate: 0.01
 weight_decay: null # follows the size of the data
+prior: 1.0
 max_steps: 10000
 check_every: 200
 patience: 6

@@ -23,6 +23,10 @@ class AttributeLayer(nn.Module):
         self.weight = nn.Parameter(torch.randn(encoder.width, channels) / (3 * max(encoder.width, 1)) ** 0.5)
         self.bias = nn.Parameter(torch.zeros(channels))
 
+    def penalty(self) -> Tensor:
+        """Minus the log of a prior on bends and categories. Without it, rare values are learned by heart."""
+        return self.categories.square().sum() + self.bends.square().sum()
+
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """From `FrameEncoder.numbers` and `.codes` to [rows, channels]."""
         ramps = ((numbers[:, :, None] - self.steps) * self.slope).clamp_(0, 1).sub_(0.5)

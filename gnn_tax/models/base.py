@@ -33,6 +33,8 @@ class Model(ABC):
 
     # True for a model that never uses a GPU, which spares `device=auto` the import of torch.
     cpu_only: ClassVar[bool] = False
+    # Its need of memory on a CPU, relative to LightGBM's. A fit that cannot fit is refused.
+    memory_factor: ClassVar[float] = 1
 
     @abstractmethod
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:

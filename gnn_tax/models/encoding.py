@@ -113,3 +113,8 @@ def fading(age: Tensor) -> Tensor:
     """[events, 1 + len(HALF_LIVES)]: a one, then what is left of each event at each half-life."""
     rates = torch.tensor([0.0, *(1 / days for days in HALF_LIVES)], dtype=age.dtype, device=age.device)
     return torch.exp2(-age[:, None] * rates)
+
+
+def soft_log(values: Tensor, floor: float = 0.02) -> Tensor:
+    """A logarithm that is 0 at 0 and tells small values apart down to about `floor`."""
+    return (values / floor).log1p_().mul_(0.4)

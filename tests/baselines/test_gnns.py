@@ -15,6 +15,7 @@ from gnn_tax.baselines.gnns.sampling import make_block, neighbours, sample_block
 from gnn_tax.baselines.gnns.scoring import Scorer
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.models.encoding import soft_log
 from gnn_tax.tables.build import make_tables
 from tests.toy import toy, with_labels
 
@@ -47,7 +48,7 @@ def test_the_graph_holds_each_dates_own_events(task):
     graph, expected = graph_of(task, train), task.inputs.frame(train)["f3_own_tax_arrears_total"]
     e = graph.layout.edge_types.index(("tax_arrears", "of", "enterprise"))
     assert graph.start[e].diff()[graph.targets].tolist() == expected.tolist()
-    np.testing.assert_allclose(graph.degrees[0][graph.targets, e], np.log1p(expected), rtol=1e-6)
+    np.testing.assert_allclose(graph.degrees[0][graph.targets, 0], soft_log(torch.tensor(expected.values)), rtol=1e-6)
 
 
 def test_the_sampler_draws_distinct_real_neighbours_with_equal_chances(task):

@@ -12,7 +12,7 @@ SEQUENCE_STUDY = {"cnn", "resnet", "lstm", "seq2seq", "random_forest", "svm", "l
 
 
 def jobs(study):
-    line = CommandLine("train", [f"+experiment={study}", "seed=0"])
+    line = CommandLine("train", [f"+experiment={study}", "seed=0", "data.enterprises=2000"])
     configs = [plain(line.compose(overrides)) for overrides in _expand(line, sweep_config(line))]
     for config in configs:
         instantiate({key: value for key, value in config["model"].items() if key not in ("name", "search")})

@@ -7,8 +7,8 @@ from torch_geometric.utils import cumsum
 
 from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.models.contagion.ragged import Ragged, expand
-from gnn_tax.models.contagion.records import soft_log
 from gnn_tax.models.contagion.sources import Sources
+from gnn_tax.models.encoding import soft_log
 
 
 class Contacts:

@@ -28,6 +28,8 @@ _PLENTY = 5000
 class Contagion(Model):
     """Settings left at None follow the number of rarer-class training rows; see `_sized`."""
 
+    memory_factor = 2
+
     channels: int = 32
     members: int | None = None
     steps: int | None = None
@@ -63,8 +65,8 @@ class Contagion(Model):
         self._reach = self.reach or (32 if np.bincount(train.label).min() >= _PLENTY else self.close_size)
         with seeded(context):
             self._fit_folder(inputs, train, context.device, random)
-            folded = [self._fold(inputs, samples) for samples in (train, validation)]
-            self._fit_network(*folded, train.label, validation.label, thinning, stands_for, context)
+            data, held_out = self._fold(inputs, train), self._fold(inputs, validation)
+            self._fit_network(data, held_out, train.label, validation.label, thinning, stands_for, context)
 
     def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         scores = np.empty(len(rows))

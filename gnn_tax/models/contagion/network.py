@@ -1,5 +1,7 @@
 """The learned part: several small networks that run side by side in the same tensors."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
@@ -79,18 +81,20 @@ class Network(nn.Module):
 
     def start_from(self, train: Folded, prior: float) -> None:
         self.own.mean.copy_(train.own.mean(0))
-        for conv, ties in zip(self.convs, train.ties, strict=True):
-            conv.tie.mean.copy_(ties.values.mean(0).nan_to_num())
+        for layer, ties in zip(self._tie_layers(), train.ties, strict=True):
+            layer.mean.copy_(ties.values.mean(0).nan_to_num())
         nn.init.constant_(self.out.bias, torch.tensor(prior).logit().item())
+
+    def _tie_layers(self) -> list[CentredLinear]:
+        return [cast(TieConv, conv).tie for conv in self.convs]
 
     def penalty(self) -> Tensor:
         """Minus the log of a prior on one member's weights: small weights, and few inputs that matter at all."""
         attributes, layers = self.attributes, (MemberLinear, CentredLinear, AttributeLayer)
         weights = torch.cat([layer.weight.flatten() for layer in self.modules() if isinstance(layer, layers)])
-        details = torch.cat([attributes.categories, attributes.bends])
-        total = 0.4 * weights.square().sum() + details.square().sum() + _MACRO_PRIOR * self.macro.square().sum()
+        total = 0.4 * weights.square().sum() + attributes.penalty() + _MACRO_PRIOR * self.macro.square().sum()
         own = torch.cat([attributes.weight, attributes.bends, self.own.weight])
-        for first in (own, *(conv.tie.weight for conv in self.convs)):
+        for first in (own, *(layer.weight for layer in self._tie_layers())):
             total = total + 0.2 * first.unflatten(1, (self.members, -1)).norm(dim=2).sum()
         return total / self.members
 

@@ -9,7 +9,10 @@ from torch_geometric.utils import scatter
 
 from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.graph.snapshot import LABEL_KINDS
-from gnn_tax.models.encoding import fading
+from gnn_tax.models.encoding import fading, soft_log
+
+# In days. An enterprise also reads how many of its events fall within each.
+_WINDOWS = (92, 184, 275, 366, 731, 1096)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ def fold_events(graph: HeteroData) -> Records:
         closeness = scatter(_closeness(age), index, dim_size=size, reduce="max")
         since_first = scatter(_closeness(age), index, dim_size=size, reduce="min")
         own += [soft_log(faded[kind]), faded[kind].log1p(), 3 * torch.stack([closeness, since_first], 1), *means]
+        within = age[:, None] <= torch.tensor(_WINDOWS, device=device)
+        own.append(2 * _sum(within, index, size).log1p())
         # Not the plain count: summed over a hub it only grows, so later years would lie outside what training saw.
         counts.append(faded[kind][:, 1:].log1p())
         details.append(means[0] * counts[-1][:, -1:])
@@ -51,11 +56,6 @@ def fold_events(graph: HeteroData) -> Records:
         total = sum(faded[kind] for kind in group)
         own += [4 * (faded[kind] - total / len(group)) / (total + 1) for kind in group[1:]]
     return Records(row, *(torch.cat(columns, 1) for columns in (own, counts, details)))
-
-
-def soft_log(values: Tensor, floor: float = 0.02) -> Tensor:
-    """A logarithm that is 0 at 0 and tells small values apart down to about `floor`."""
-    return (values / floor).log1p_().mul_(0.4)
 
 
 def _closeness(age: Tensor) -> Tensor:
