@@ -1,12 +1,8 @@
 # @package _global_
 # What the graph adds: all ties, none, each kind left out, related events only, and shuffled links.
-# The kinds are the simulator's. For other data, copy this file and list yours.
 variants:
   - features=f1_f2_f3,f1_f2_own
-  - features.links=[legal_person,ownership,phone]
-  - features.links=[email,ownership,phone]
-  - features.links=[email,legal_person,phone]
-  - features.links=[email,legal_person,ownership]
+  - features.links=all_but_one
   - features.own_events=false
   - features.shuffle_links=true
 hydra:
