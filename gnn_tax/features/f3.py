@@ -16,13 +16,15 @@ def f3_names(ties: list[str], events: list[str], own_events: bool) -> list[str]:
 
 def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool) -> np.ndarray:
     """[columns, enterprises], in the order of `f3_names` with links before relations."""
-    counts = np.ones((len(snapshot.exists), 1 + len(snapshot.events)), np.int32)
-    for column, events in enumerate(snapshot.events.values(), 1):
-        counts[:, column] = np.bincount(events.enterprise, minlength=len(counts))
+    kinds, own = len(snapshot.events), len(snapshot.events) * own_events
+    counts = np.ones((1 + kinds, len(snapshot.exists)), np.int32)
+    for column, events in zip(counts[1:], snapshot.events.values(), strict=True):
+        column[:] = np.bincount(events.enterprise, minlength=len(column))
     sums = [sum_over_links(links, counts) for links in snapshot.links.values()]
     sums += [sum_over_relations(relations, counts) for relations in snapshot.relations.values()]
-    blocks = [counts.take(enterprise, 0).T[1:] if own_events else np.empty((0, len(enterprise)))]
-    for total in sums:
-        total = total.take(enterprise, 0).T
-        blocks += [total, total[1:] / np.maximum(total[0], 1)]
-    return np.concatenate(blocks, dtype=np.float64)
+    values = np.empty((own + len(sums) * (1 + 2 * kinds), len(enterprise)))
+    values[:own] = counts[1 : 1 + own].take(enterprise, 1)
+    for block, total in zip(values[own:].reshape(len(sums), 1 + 2 * kinds, len(enterprise)), sums, strict=True):
+        block[: 1 + kinds] = total.take(enterprise, 1)
+        np.divide(block[1 : 1 + kinds], np.maximum(block[0], 1), out=block[1 + kinds :])
+    return values

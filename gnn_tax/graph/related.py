@@ -11,32 +11,35 @@ _BLOCK = 20_000_000  # overlaps held in memory at a time
 
 
 def sum_over_relations(relations: Relations, values: np.ndarray) -> np.ndarray:
-    """For each enterprise, the sum of `values` [enterprises, columns] over those related in either direction."""
-    ends = np.r_[relations.source, relations.target], np.r_[relations.target, relations.source]
-    return _pattern(*ends, (len(values), len(values))) @ values
+    """For each enterprise, the sum of `values` [columns, enterprises] over those related in either direction."""
+    tied, place = np.unique(np.r_[relations.source, relations.target], return_inverse=True)
+    totals = np.zeros_like(values)
+    totals[:, tied] = (_pattern(place, place.reshape(2, -1)[::-1].ravel(), (len(tied),) * 2) @ values[:, tied].T).T
+    return totals
 
 
 def sum_over_links(links: Links, values: np.ndarray) -> np.ndarray:
-    """For each enterprise, the sum of `values` [enterprises, columns] over the others that share a contact.
+    """For each enterprise, the sum of `values` [columns, enterprises] over the others that share a contact.
 
     Values are summed per contact and gathered back. That counts an enterprise once for each contact shared,
     so the repeats are then taken off. Whole numbers give exact results.
     """
     size = np.bincount(links.contact)
-    shared = size[links.contact] > 1
-    enterprise, contact = links.enterprise[shared], links.contact[shared]
-    number = np.cumsum(size > 1, dtype=np.int32) - 1
-    contact, size = number[contact], size[size > 1]
-    degree = np.bincount(enterprise, minlength=len(values))
-    member = sparse.csr_array(
-        (np.ones(len(contact), values.dtype), contact, np.r_[0, np.cumsum(degree)]), (len(values), len(size))
-    )
-    totals = member @ (member.T @ values)
-    totals -= values * (degree > 0)[:, None]
-    several = degree[enterprise] > 1
-    if several.any():
+    shared = size > 1
+    edges = np.flatnonzero(shared.take(links.contact))
+    enterprise, contact = links.enterprise.take(edges), links.contact.take(edges)
+    contact, size = (np.cumsum(shared, dtype=np.int32) - 1).take(contact), size[shared]
+    member = sparse.coo_array((np.ones(len(edges), values.dtype), (enterprise, contact)), (values.shape[1], len(size)))
+    holder, linked = member.T, np.zeros(values.shape[1], bool)
+    linked[enterprise] = True
+    totals = np.empty_like(values)
+    for total, column in zip(totals, values, strict=True):
+        np.subtract(member @ np.atleast_1d(holder @ column), column * linked, out=total)
+    same = enterprise[1:] == enterprise[:-1]
+    if same.any():
+        several = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
         owner, repeats = _repeats(enterprise[several], contact[several], size, values)
-        totals[owner] -= repeats
+        totals[:, owner] -= repeats.T
     return totals
 
 
@@ -65,7 +68,7 @@ def _repeats(
         contact[example[row]] << 32 | contact[earlier], return_inverse=True, return_counts=True
     )
     marks = _pattern(row, mark, (len(example), len(holders)))
-    of_case = _pattern(case, enterprise[later], (len(example), len(values))) @ values
+    of_case = _pattern(case, np.arange(len(case)), (len(example), len(case))) @ values[:, enterprise[later]].T
     work = np.cumsum(marks @ holders)
     cuts = np.unique(np.r_[0, np.searchsorted(work, np.arange(_BLOCK, work[-1], _BLOCK)), len(example)])
     by_mark = marks.T.tocsr()

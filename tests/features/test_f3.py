@@ -95,11 +95,11 @@ def test_sums_are_exact_when_done_in_blocks(seed, monkeypatch):
     member = random.random((80, 30)) < random.uniform(0.02, 0.4, 30)
     values = random.integers(0, 5, (80, 3))
     tied = (member @ member.T) & ~np.eye(80, dtype=bool)
-    assert (related.sum_over_links(Links(*member.nonzero()), values) == tied @ values).all()
+    assert (related.sum_over_links(Links(*member.nonzero()), values.T).T == tied @ values).all()
 
 
 def test_two_huge_hubs_are_not_written_out():
     size = 200_000
     contact = np.stack([np.zeros(size, int), np.ones(size, int), 2 + np.arange(size) // 2], 1).ravel()
-    totals = related.sum_over_links(Links(np.repeat(np.arange(size), 3), contact), np.ones((size, 1), np.int32))
+    totals = related.sum_over_links(Links(np.repeat(np.arange(size), 3), contact), np.ones((1, size), np.int32))
     assert (totals == size - 1).all()
