@@ -20,6 +20,7 @@ from gnn_tax.baselines.gnns.sampling import sample_blocks, target_keys
 from gnn_tax.baselines.gnns.scoring import Scorer
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.models.attribute_layer import require_prior
 from gnn_tax.models.base import Context, Model
 from gnn_tax.models.encoding import FrameEncoder
 from gnn_tax.samples.rows import Rows, Samples
@@ -57,6 +58,7 @@ class StandardGNN(Model):
         for name in ("dropout", "positive_share"):
             if not isinstance(value := getattr(self, name), int | float) or not 0 <= value < 1:
                 raise UserError(f"model.{name}={value} must be at least 0 and below 1.")
+        require_prior(self.prior)
         if self.channels % (heads := getattr(self, "heads", 1)):
             raise UserError(f"model.channels={self.channels} must be a multiple of model.heads={heads}.")
 

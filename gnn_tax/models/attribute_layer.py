@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from gnn_tax.errors import UserError
 from gnn_tax.models.encoding import FrameEncoder
 
 
@@ -35,3 +36,8 @@ class AttributeLayer(nn.Module):
             embedded = self.categories.index_select(0, (codes + self.offsets).T.flatten().long())
             out = out + embedded.view(*codes.T.shape, out.shape[1]).sum(0)
         return out
+
+
+def require_prior(strength: object) -> None:
+    if not isinstance(strength, int | float) or strength < 0:
+        raise UserError(f"model.prior={strength} must be a number, 0 or more.")

@@ -95,7 +95,7 @@ def test_sums_are_exact_when_done_in_blocks(seed, monkeypatch):
     member = random.random((80, 30)) < random.uniform(0.02, 0.4, 30)
     values = random.integers(0, 5, (80, 3))
     tied = (member @ member.T) & ~np.eye(80, dtype=bool)
-    assert (related.sum_over_links(Links(*member.nonzero()), values.T).T == tied @ values).all()
+    np.testing.assert_array_equal(related.sum_over_links(Links(*member.nonzero()), values.T).T, tied @ values)
 
 
 def test_two_huge_hubs_are_not_written_out():

@@ -5,6 +5,7 @@ import torch
 
 import gnn_tax
 from gnn_tax.baselines.mlp import MLP
+from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.models.contagion import Contagion
 from gnn_tax.models.contagion.ragged import Ragged
@@ -68,6 +69,12 @@ def test_padding_goes_to_the_last_list_alone(capacity):
     values, owner = ragged.select(torch.tensor([2, 1, 0, 3]), capacity)
     assert values[:5, 0].tolist() == [3, 4, 0, 1, 2]
     assert owner.tolist() == [0, 0, 2, 2, 2] + [3] * (capacity - 5)
+
+
+@pytest.mark.parametrize(("name", "value"), [("prior", -1), ("steps", 0), ("dropout", 1.0), ("reach", 2.5)])
+def test_a_bad_setting_is_named(name, value):
+    with pytest.raises(UserError, match=f"model.{name}={value}"):
+        Contagion(**{name: value})
 
 
 @pytest.mark.cuda

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.models.attribute_layer import require_prior
 from gnn_tax.models.base import Context, Model
 from gnn_tax.models.contagion.folding import Folded, Folder
 from gnn_tax.models.contagion.network import Network
@@ -53,6 +54,7 @@ class Contagion(Model):
         for name in ("dropout", "positive_share"):
             if not isinstance(getattr(self, name), int | float) or not 0 <= getattr(self, name) < 1:
                 raise UserError(f"model.{name}={getattr(self, name)} must be at least 0 and below 1.")
+        require_prior(self.prior)
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
         inputs, random = self._view(inputs), np.random.default_rng(context.seed)
