@@ -1,24 +1,19 @@
 """A sweep: Hydra expands and launches it, and only the jobs that have not finished are launched."""
 
-import functools
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
-from hydra._internal.callbacks import Callbacks
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.plugins import Plugins
-from hydra.types import HydraContext, RunMode
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from gnn_tax.commands.config import CommandLine, plain, short_errors
-from gnn_tax.commands.quoting import quote_text, quoted
+from gnn_tax.commands.launch import launch
+from gnn_tax.commands.quoting import quote_text
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
-from gnn_tax.runs.failure import describe
-from gnn_tax.runs.job import Job, slug
+from gnn_tax.runs.job import slug
 
 
 def sweep_config(line: CommandLine) -> DictConfig:
@@ -76,7 +71,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     jobs = place_jobs(planned, root)
     waiting = unfinished(jobs)
     say(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
-    reasons = _launch(line, config, root, waiting) if waiting else {}
+    reasons = launch(line, config, root, waiting) if waiting else {}
     failures += [(job.name, why) for job in waiting if (why := reasons.get(job.folder))]
     return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
 
@@ -115,34 +110,3 @@ def _subdir(config: DictConfig, number: int) -> str | None:
     config.hydra.job.num, config.hydra.job.id = number, str(number)
     with short_errors():
         return None if config.hydra.sweep.subdir == "auto" else config.hydra.sweep.subdir
-
-
-def _launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) -> dict[Path, str | None]:
-    """Why the job in each folder failed, if it did."""
-    from gnn_tax.runs.sweep import unfinished
-    from gnn_tax.runs.worker import dismiss
-
-    root.mkdir(parents=True, exist_ok=True)
-    config.hydra.sweep.dir = str(root.resolve())
-    # The launcher composes a config for each job from these, and would make its own subfolder.
-    config.hydra.overrides.hydra.extend([f"hydra.sweep.dir={quoted(config.hydra.sweep.dir)}", "hydra.sweep.subdir=."])
-    HydraConfig.instance().set_config(config)
-    placed = [replace(job, folder=job.folder.resolve()) for job in jobs]  # a job may start in another directory
-    context = HydraContext(line.loader, Callbacks(config))
-    try:
-        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_run_job, placed), config)
-        study = [override for override in line.overrides if "experiment=" in override]
-        results = launcher.launch([study for _ in jobs], initial_job_idx=0)
-        return {job.folder: result.return_value for job, result in zip(jobs, results, strict=True)}
-    except Exception as error:
-        return {job.folder: f"The launcher stopped before it finished. {describe(error)}" for job in unfinished(jobs)}
-    finally:
-        dismiss()
-
-
-def _run_job(jobs: list[Job], _: DictConfig) -> str | None:
-    from gnn_tax.runs.worker import run_apart
-
-    number = HydraConfig.get().job.num
-    say(f"\n[{number + 1}/{len(jobs)}] {jobs[number].name}")
-    return run_apart(jobs[number])
