@@ -15,6 +15,8 @@ variants: [] # for a study that is not a grid: one line of overrides for each of
 
 hydra:
   output_subdir: null # a run keeps its own config.yaml
+  job:
+    name: gnn-tax # in Slurm's queue
   run:
     dir: auto # a new folder under runs/
   sweep:

@@ -8,8 +8,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from gnn_tax.commands.config import CommandLine, plain, short_errors
-from gnn_tax.commands.launch import launch
+from gnn_tax.commands.config import CommandLine, short_errors
+from gnn_tax.commands.environment import job_settings
 from gnn_tax.commands.quoting import quote_text
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
@@ -47,7 +47,9 @@ def chosen_folder(config: DictConfig, *kinds: str) -> Path | None:
 
 def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], list[tuple[str, str]]]:
     """The sweep's folder, its finished runs, and the name and reason of each job that failed."""
+    from gnn_tax.commands.launch import Origins, launch
     from gnn_tax.runs.config import checked
+    from gnn_tax.runs.identity import config_digest
     from gnn_tax.runs.sweep import place_jobs, unfinished
 
     root = _root(config, line)
@@ -55,13 +57,15 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     shared = set.intersection(*map(set, grid))
     hydra_overrides = [override for override in line.overrides if override.lstrip("+~").startswith("hydra")]
     planned, failures = [], []
+    origins: Origins = {}
     for number, overrides in enumerate(grid):
         name = " ".join(override for override in overrides if override not in shared or len(grid) == 1)
         try:
             composed = line.compose([*overrides, *hydra_overrides])
-            settings = plain(composed)
-            del settings["variants"]
-            planned.append((name, checked(settings), _subdir(composed, number)))
+            settings = checked(job_settings(composed, number))
+            planned.append((name, settings, _subdir(composed, number)))
+            if composed.hydra.job.env_set:
+                origins.setdefault(config_digest(settings), (number, [*overrides, *hydra_overrides]))
         except UserError as error:
             failures.append((name, str(error)))
     if not planned and len({reason for _, reason in failures}) == 1:
@@ -71,7 +75,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     jobs = place_jobs(planned, root)
     waiting = unfinished(jobs)
     say(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
-    reasons = launch(line, config, root, waiting) if waiting else {}
+    reasons = launch(line, config, root, waiting, origins) if waiting else {}
     failures += [(job.name, why) for job in waiting if (why := reasons.get(job.folder))]
     return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
 
@@ -89,6 +93,11 @@ def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
         params = [f"{key}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]
         for variant in config.variants or [""]:
             arm = [quote_text(word, sweep=True) for word in shlex.split(str(variant))]
+            if own := [item for item in (*params, *arm) if item.lstrip("+~").startswith("hydra.job.env_")]:
+                raise UserError(
+                    f"{own[0]} cannot be in variants or hydra.sweeper.params. Set it once under hydra.job.env_set in "
+                    "the study's file, where it may follow a setting, as in ${seed}."
+                )
             overrides = parser.parse_overrides([*params, *arm, *typed])
             grid += BasicSweeper.split_arguments([item for item in overrides if not item.is_hydra_override()], None)[0]
     if not (grid := [job for overrides in grid for job in spelt_out(line, overrides)]):

@@ -9,6 +9,7 @@
 Repeat a sweep's command to resume it. To see a model's settings: gnn-tax train model=NAME --cfg job
 """
 
+import os
 import secrets
 import shlex
 import time
@@ -16,7 +17,8 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.commands.config import CommandLine
+from gnn_tax.commands.environment import env_set, job_settings
 from gnn_tax.commands.sweep import chosen_folder, is_sweep, run_sweep, sweep_config
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
@@ -45,12 +47,20 @@ def _run_once(config: DictConfig) -> Path:
 
     if "BasicLauncher" not in config.hydra.launcher._target_:
         raise UserError("A launcher runs sweeps only. Add -m.")
-    settings = plain(config)
-    del settings["variants"]
-    settings = checked(settings)
+    settings = checked(job_settings(config))
     fresh = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(settings['model']['name'])}-{secrets.token_hex(3)}"
     job = Job(settings, chosen_folder(config, "run", "sweep") or Path("runs", fresh))
-    execute(job)
+    if environment := env_set(config, folder=job.folder):
+        from gnn_tax.runs.worker import attempt, dismiss
+
+        # In a new process, since this one has loaded libraries that read their variables once.
+        failure = attempt(job, environment)
+        dismiss()
+        if failure:
+            reason, details = failure
+            raise UserError(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else reason)
+    else:
+        execute(job)
     return job.folder
 
 

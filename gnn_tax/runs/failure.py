@@ -15,3 +15,13 @@ def describe(error: BaseException) -> str:
         return "Out of memory. Use fewer enterprises, a smaller model or fewer jobs at a time."
     first_line = str(error).strip().partition("\n")[0][:400]
     return f"{type(error).__name__}: {first_line} (HYDRA_FULL_ERROR=1 shows where.)"
+
+
+def describe_death(error: BaseException) -> str:
+    """From loky's error for a child that died, which names the signal. The kernel frees memory with SIGKILL only."""
+    name = found[1] if (found := re.search(r"(SIG\w+)\(-\d+\)", str(error))) else None
+    if name == "SIGKILL":
+        return "Its process was killed (SIGKILL). The usual cause is too little memory."
+    if name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2"):
+        return f"Its process was stopped from outside ({name})."
+    return f"Its process crashed ({name})." if name else "Its process crashed."

@@ -2,10 +2,8 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from gnn_tax.commands.config import CommandLine
@@ -13,29 +11,8 @@ from gnn_tax.commands.help import CONF
 from gnn_tax.commands.sweep import _expand, is_sweep, sweep_config
 from gnn_tax.runs.folder import find_runs, open_run
 from tests.commands.files import write_csv
+from tests.commands.sweeping import finished, is_gone, results, wait_for
 from tests.toy import toy
-
-
-def finished(root):
-    return [open_run(folder) for folder in find_runs(root) if (folder / "metrics.json").exists()]
-
-
-def results(root):
-    return {run.path.name: (run.metrics["test"], run.predictions().to_csv()) for run in finished(root)}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 100
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_killed_sweep_resumes_to_the_results_of_an_undisturbed_one(cli, rule):
@@ -62,7 +39,7 @@ def test_a_killed_sweep_resumes_to_the_results_of_an_undisturbed_one(cli, rule):
 def test_a_failed_job_is_listed_and_costs_no_other(cli, rule):
     printed = cli(f"train -m {rule} seed=oops,0 model.trouble=raise,die,none hydra.sweep.dir=sweep", status=1)
     listed = printed.err.partition("5 of 6 jobs failed:")[2]
-    assert all(reason in listed for reason in ("seed=oops must be", "the rule broke", "killed or crashed"))
+    assert all(reason in listed for reason in ("seed=oops must be", "the rule broke", "too little memory"))
     assert [run.config["model"]["trouble"] for run in finished("sweep")] == ["none"]
     assert len(list(Path("sweep").glob("*/error.txt"))) == 2
 

@@ -10,6 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from gnn_tax.models.base import Model
+from gnn_tax.runs.writing import replacing
+
+_ENVIRONMENT = dict(os.environ)  # read once, as CUDA and OpenMP do
+_KEPT = []
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Rule(Model):
             raise RuntimeError("the rule broke")
         if self.trouble == "die":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.trouble.startswith("SIG"):
+            os.kill(os.getpid(), signal.Signals[self.trouble])
         if self.trouble == "hang" and Path("hang").exists():
             Path("hanging").write_text(str(os.getpid()))
             time.sleep(120)
@@ -43,3 +49,21 @@ class Rule(Model):
 
     def load(self, folder, device):
         self.weight = json.loads((folder / "weight.json").read_text())
+
+
+@dataclass
+class Probe(Rule):
+    """Writes its process and environment to `started/SEED`, then waits while a file `hold/SEED` exists."""
+
+    megabytes: int = 0  # that seed 1 takes for the rest of the process, as an import does
+
+    cpu_only = False
+
+    def fit(self, inputs, train, validation, context):
+        _KEPT.append(np.ones(self.megabytes * 2**20 * (context.seed == 1), np.uint8))
+        Path("started").mkdir(exist_ok=True)
+        with replacing(Path("started", str(context.seed))) as partial:
+            partial.write_text(json.dumps(_ENVIRONMENT | {"pid": os.getpid()}))
+        while Path("hold", str(context.seed)).exists():
+            time.sleep(0.05)
+        super().fit(inputs, train, validation, context)

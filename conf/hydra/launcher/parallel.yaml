@@ -1,4 +1,4 @@
-# Several jobs at a time on this machine. The cores are divided among them, and each needs its own memory.
+# Several jobs at a time on this machine. The cores and GPUs are divided among them, and each needs its own memory.
 defaults: [joblib, _self_]
-n_jobs: 2
+n_jobs: 0 # 0 is one for each GPU, and at least 2
 batch_size: 1
