@@ -14,6 +14,7 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
+from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig, OmegaConf
 from submitit.core.utils import UncompletedJobError
 
@@ -57,6 +58,8 @@ def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job], o
         reasons = [f"The launcher stopped before it finished. {describe(error)}"] * len(jobs)
     finally:
         dismiss()
+        if task.launcher == "JoblibLauncher":  # joblib would keep its workers, and they their children
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
     failed = {job.folder: reason for job, reason in zip(jobs, reasons, strict=True) if reason}
     # A job may have finished its run just before it was stopped.
     return {job.folder: failed[job.folder] for job in unfinished([job for job in jobs if job.folder in failed])}
@@ -90,6 +93,9 @@ class _Task:
             return str(error)
         except UncompletedJobError:  # from submitit's handler of the signal that comes before a time limit
             return OUT_OF_TIME
+        finally:
+            if self.launcher not in ("BasicLauncher", "JoblibLauncher"):  # no next job, and exiting waits for the child
+                dismiss()
 
     def _environment(self, job: Job) -> dict[str, str]:
         if (origin := self.origins.get(config_digest(job.config))) is None:

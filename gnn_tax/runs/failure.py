@@ -1,6 +1,7 @@
 """What a user is told when something fails."""
 
 import re
+import signal
 
 from gnn_tax.errors import UserError
 
@@ -17,11 +18,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line} (HYDRA_FULL_ERROR=1 shows where.)"
 
 
-def describe_death(error: BaseException) -> str:
-    """From loky's error for a child that died, which names the signal. The kernel frees memory with SIGKILL only."""
-    name = found[1] if (found := re.search(r"(SIG\w+)\(-\d+\)", str(error))) else None
+def describe_death(exit_code: int) -> str:
+    """A negative code is a signal's number. The kernel frees memory with SIGKILL only."""
+    name = {-number: number.name for number in signal.Signals}.get(exit_code, f"exit code {exit_code}")
     if name == "SIGKILL":
         return "Its process was killed (SIGKILL). The usual cause is too little memory."
     if name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2"):
         return f"Its process was stopped from outside ({name})."
-    return f"Its process crashed ({name})." if name else "Its process crashed."
+    return f"Its process crashed ({name})."

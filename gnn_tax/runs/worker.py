@@ -5,22 +5,27 @@ child, since CUDA and OpenMP read theirs once.
 """
 
 import contextlib
+import faulthandler
 import gc
 import os
+import signal
 import sys
 import threading
 import time
 import traceback
-import warnings
+from multiprocessing.connection import Connection
 
 import psutil
-from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
+from joblib.externals.loky.backend import get_context
+from joblib.externals.loky.backend.utils import kill_process_tree
 
 from gnn_tax.console import say
 from gnn_tax.runs.collector import spare_the_collector
 from gnn_tax.runs.failure import describe, describe_death
 from gnn_tax.runs.job import Job
 from gnn_tax.runs.writing import record_failure
+
+_IDLE_SECONDS = 60  # after which a child leaves, freeing its memory and letting an idle joblib worker exit
 
 
 def run_apart(job: Job, environment: dict[str, str]) -> str | None:
@@ -35,20 +40,12 @@ def run_apart(job: Job, environment: dict[str, str]) -> str | None:
 
 def attempt(job: Job, environment: dict[str, str]) -> tuple[str, str] | None:
     """Run the job in a child that started with these variables added. A failure's reason and traceback."""
-    # loky renews a child that has grown by 300 MB, and warns of a leak. Importing a second model is enough for that.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
-    child = get_reusable_executor(
-        max_workers=1,
-        timeout=60,
-        kill_workers=True,
-        initializer=_set_up,
-        initargs=(os.getpid(), environment.get("PYTHONPATH")),
-        env=environment,
-    )
+    global _child
+    if _child is None or not _child.suits(environment):
+        dismiss()
+        _child = _Child(environment)
     try:
-        failure = child.submit(_execute, job).result()
-    except BrokenProcessPool as error:
-        failure = describe_death(error), describe_death(error)
+        failure = _child.run(job)
     except BaseException:  # Ctrl-C, or submitit's signal at a time limit
         dismiss()
         raise
@@ -59,7 +56,10 @@ def attempt(job: Job, environment: dict[str, str]) -> tuple[str, str] | None:
 
 def dismiss() -> None:
     """End the child, so that the next job gets a fresh one."""
-    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+    global _child
+    if _child:
+        _child.kill()
+    _child = None
 
 
 def exit_with(pid: int) -> None:
@@ -75,11 +75,54 @@ def exit_with(pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _set_up(parent: int, python_path: str | None) -> None:
+class _Child:
+    """A process and a pipe. loky's executor would take a second model's imports for a memory leak, and start anew."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        context = get_context("loky")
+        self.pipe, theirs = context.Pipe()
+        self.environment, self.idle_since = environment, time.monotonic()
+        arguments = (theirs, os.getpid(), environment.get("PYTHONPATH"))
+        self.process = context.Process(target=_serve, args=arguments, env=environment)
+        self.process.start()
+        theirs.close()
+
+    def suits(self, environment: dict[str, str]) -> bool:
+        will_wait = time.monotonic() - self.idle_since < _IDLE_SECONDS / 2
+        return environment == self.environment and will_wait and self.process.is_alive()
+
+    def run(self, job: Job) -> tuple[str, str] | None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            self.pipe.send(job)
+            # Processes that the model forked may hold the pipe open after the child has died.
+            while not self.pipe.poll(1) and self.process.is_alive():
+                pass
+            if self.pipe.poll():
+                failure, self.idle_since = self.pipe.recv(), time.monotonic()
+                return failure
+        self.process.join()
+        reason = describe_death(self.process.exitcode)
+        return reason, reason
+
+    def kill(self) -> None:
+        if self.process.is_alive():
+            kill_process_tree(self.process)
+        self.pipe.close()
+
+
+_child: _Child | None = None
+
+
+def _serve(pipe: Connection, parent: int, python_path: str | None) -> None:
     if python_path:  # loky has replaced sys.path with the parent's
         sys.path[:0] = python_path.split(os.pathsep)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends this process
+    faulthandler.enable()
     spare_the_collector()
     exit_with(parent)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while pipe.poll(_IDLE_SECONDS):
+            pipe.send(_execute(pipe.recv()))
 
 
 def _execute(job: Job) -> tuple[str, str] | None:

@@ -1,6 +1,9 @@
 """What a job's process is given, and what becomes of it. `CUDA_VISIBLE_DEVICES` stands in for GPUs."""
 
 import os
+import shlex
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -56,11 +59,6 @@ def test_a_resumed_job_keeps_its_number(cli, rule):
     assert started(1)["N"] == "1"
 
 
-def test_jobs_with_the_same_variables_share_a_process(cli, rule):
-    cli(f"train -m {rule} {PROBE} seed=0,1 +hydra.job.env_set.SAME=1")
-    assert started(0)["pid"] == started(1)["pid"]
-
-
 def test_a_single_run_gets_its_env_set(cli, rule):
     env_set = "+hydra.job.env_set.SEED=${seed} +hydra.job.env_set.NUM=${hydra.job.num} +hydra.job.env_set.WORD=calm"
     cli(f"train {rule} {PROBE} seed=3 {env_set} model.trouble=${{oc.env:WORD,raise}}")
@@ -79,6 +77,7 @@ def test_an_env_set_that_cannot_be_honoured_is_refused(cli, rule):
 def test_jobs_that_run_together_get_different_gpus(cli, rule, monkeypatch):
     """One job outlasts several, so that dealing the GPUs out in turn would put a second job beside it."""
     monkeypatch.setenv(GPU, "4,6,7")
+    Path("torch.py").write_text("class cuda:\n    device_count, is_available = lambda: 3, lambda: True")
     hold(0, 1, 2)
     line = f"train -m {rule} {PROBE} device=auto seed=0,1,2,3,4,5"
     with running(f"{line} hydra/launcher=parallel") as sweep:
@@ -88,7 +87,8 @@ def test_jobs_that_run_together_get_different_gpus(cli, rule, monkeypatch):
         release(0, 2)
         assert ending(sweep)[0] == 0
     monkeypatch.delenv(GPU)
-    assert "6 already finished" in cli(line).err
+    with running(line) as sweep:
+        assert "6 already finished" in ending(sweep)[1]
 
 
 @pytest.mark.parametrize("launcher", ["parallel hydra.launcher.n_jobs=3", "submitit_local"])
@@ -101,15 +101,22 @@ def test_no_process_outlives_a_killed_sweep(cli, rule, launcher):
         wait_for(lambda: all(is_gone(process.pid) for process in family), 30)
 
 
-def test_a_child_that_grows_is_not_called_a_leak(cli, rule):
+def test_a_child_that_grows_is_kept(cli, rule):
+    """loky's executor would call it a memory leak."""
     hold(1)
-    with running(f"train -m {rule} {PROBE} +model.megabytes=330 seed=0,1,2") as sweep:
+    with running(f"train -m {rule} {PROBE} +model.megabytes=330 seed=0,1,2 +hydra.job.env_set.SAME=1") as sweep:
         started(1, sweep)
         time.sleep(1)  # loky looks once a second at most
         release(1)
-        status, printed = ending(sweep)
-    assert status == 0
-    assert "leak" not in printed
+        assert ending(sweep)[0] == 0
+    assert started(0)["pid"] == started(2)["pid"]
+
+
+def test_a_healthy_parallel_sweep_warns_of_nothing(cli, rule):
+    line = shlex.split(f"train -m {rule} seed=0,1 hydra/launcher=parallel")
+    # A pipe is read until the last process has gone, and loky's resource tracker speaks last.
+    printed = subprocess.run([sys.executable, "-m", "gnn_tax", *line], capture_output=True, text=True, check=True)
+    assert "Warning" not in printed.stderr
 
 
 def test_only_sigkill_is_put_down_to_memory(cli, rule):
