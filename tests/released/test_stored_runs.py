@@ -1,0 +1,65 @@
+"""Run folders that a release wrote. scripts/store_runs.py made each archive, which must never be made again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gnn_tax.commands.main import main
+from gnn_tax.graph.days import UNDATED, to_day
+from gnn_tax.runs.folder import open_run
+from gnn_tax.samples.rows import Rows
+
+MODELS = [
+    *("contagion", "mlp", "sage", "gat", "rgcn", "han", "hgt", "lightgbm", "lightgbm_weighted", "lightgbm_strong"),
+    *("cnn", "resnet", "lstm", "seq2seq", "random_forest", "svm", "logistic"),
+]
+OTHERS = ["paper", "dated_labels", "undated_labels", "published_attribute", "simulated"]
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    root = tmp_path_factory.mktemp("format1")
+    shutil.unpack_archive(Path(__file__).with_name("format1.zip"), root)
+    return root
+
+
+def moved_data(stored, run):
+    return {"path": str(stored / "data" / Path(path).name)} if (path := run.config["data"].get("path")) else {}
+
+
+@pytest.mark.parametrize("folder", [*(f"runs/{name}" for name in MODELS), *(f"others/{name}" for name in OTHERS)])
+def test_a_stored_model_gives_its_stored_scores(stored, folder):
+    run = open_run(stored / folder)
+    fitted, expected = run.fitted("cpu"), run.predictions()
+    inputs = fitted.inputs(run.source(moved_data(stored, run)))
+    enterprise = pd.Index(inputs.timeline.ids.to_pylist()).get_indexer(expected.enterprise_id)
+    day = np.array([UNDATED if pd.isna(date) else to_day(date) for date in expected.as_of], np.int32)
+    raw = fitted.raw_scores(inputs, Rows(enterprise.astype(np.int32), day))
+    assert expected.raw_score.std() > 0.005
+    assert raw == pytest.approx(expected.raw_score.to_numpy(), abs=1e-5)
+    assert fitted.calibration(raw) == pytest.approx(expected.score.to_numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_predict_and_explain_take_a_stored_run(stored, tmp_path, capsys, name):
+    where = [f"run={stored}/runs/{name}", f"data.path={stored}/data/events", "device=cpu"]
+    tested = open_run(stored / "runs" / name).predictions().query("split == 'test'").set_index("enterprise_id").score
+    assert main(["predict", *where, "as_of=2020-01-01", f"out={tmp_path}/risk.csv"]) == 0
+    risk = pd.read_csv(tmp_path / "risk.csv", index_col="enterprise_id").score
+    assert risk[tested.index].to_numpy() == pytest.approx(tested.to_numpy(), abs=1e-5)
+
+    brief = ["contact_weight=false", "background=2", "candidates=2", "top=2", f"out={tmp_path}"]
+    assert main(["explain", *where, f"enterprise={tested.idxmax()}", *brief]) == 0
+    assert f"scores {tested.max():.2%}" in capsys.readouterr().out
+
+
+def test_report_takes_the_stored_runs(stored, tmp_path):
+    assert main(["report", f"runs={stored}", f"out={tmp_path}", "resamples=100", "figures=[]"]) == 0
+    assert not (tmp_path / "not_counted.csv").exists()
+    table = pd.read_csv(tmp_path / "results.csv")
+    expected = [open_run(folder).metrics["test"]["pr_auc"] for folder in stored.glob("[ro]*/*")]
+    assert len(expected) == len(MODELS) + len(OTHERS)
+    assert sorted(table.pr_auc) == pytest.approx(sorted(expected))
