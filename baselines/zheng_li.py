@@ -47,10 +47,12 @@ class PaperTrees(BoostedTrees):
         return self.codebook.matrix(frame)
 
     def _datasets(
-        self, matrix: np.ndarray, labels: np.ndarray, inputs: Inputs, validation: Samples
+        self, matrix: np.ndarray, labels: np.ndarray, inputs: Inputs, validation: Samples, seed: int
     ) -> tuple[lgb.Dataset, lgb.Dataset]:
-        data = lgb.Dataset(matrix, labels, categorical_feature=self.codebook.categorical)
-        return data, data.create_valid(self.codebook.matrix(self.frame(inputs, validation.rows)), validation.label)
+        params = self._parameters(seed)  # a Booster, unlike lgb.train, does not hand its own to the binning
+        data = lgb.Dataset(matrix, labels, categorical_feature=self.codebook.categorical, params=params)
+        held_out = self.codebook.matrix(self.frame(inputs, validation.rows))
+        return data, data.create_valid(held_out, validation.label, params=params)
 
 
 @dataclass
@@ -68,7 +70,7 @@ class LightGBM(PaperTrees):
             matrix, labels = resample(self.resampler, matrix, labels, self.codebook.categorical, context.seed)
             context.facts |= {"resampled_rows": len(labels), "resampled_positives": int(labels.sum())}
         params = self._parameters(context.seed, is_unbalance=self.is_unbalance)
-        booster = start(params, *self._datasets(matrix, labels, inputs, validation))
+        booster = start(params, *self._datasets(matrix, labels, inputs, validation, context.seed))
         self.booster = grow(booster, self.trees, validation.label, context.log)
 
 
@@ -85,7 +87,7 @@ class WeightedLightGBM(PaperTrees):
         require_choice(self, "stages", 1, 2, 3)
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
-        datasets = self._datasets(self._training_matrix(inputs, train), train.label, inputs, validation)
+        datasets = self._datasets(self._training_matrix(inputs, train), train.label, inputs, validation, context.seed)
 
         def fresh(weight: float) -> lgb.Booster:
             return start(self._parameters(context.seed, scale_pos_weight=weight), *datasets)

@@ -115,7 +115,7 @@ class StrongLightGBM(FlatModel):
         self.design, matrix = Design.fit(self.frame(inputs, train.rows), train.label, weights, train.enterprise, seed)
         categorical = self.design.codebook.categorical
         self.linear = LinearStart.fit(matrix, train.label, weights, categorical, self.linear_penalty)
-        binning = {"max_bin": 127, "feature_pre_filter": False, "data_random_seed": 0, "verbose": -1}
+        binning = parameters(seed, max_bin=127, feature_pre_filter=False)
         data = lgb.Dataset(matrix, train.label, weight=weights, categorical_feature=categorical, params=binning)
         return data.construct(), self.linear.logits(matrix)
 

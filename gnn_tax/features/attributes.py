@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gnn_tax.errors import UserError
 from gnn_tax.features.schema import Columns, Schema
 from gnn_tax.graph.days import PAST, UNDATED
-from gnn_tax.graph.snapshot import visible_history
+from gnn_tax.graph.snapshot import macro_dates, visible_history
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 
@@ -32,7 +32,7 @@ def attribute_features(
     today = np.where(rows.day == UNDATED, timeline.today(int(rows.day.max(initial=0))), rows.day)
     columns: list[tuple[str, Column]] = []
     if schema.macro:
-        latest = _macro_rows(timeline, known, rows.day, macro_lag)
+        latest = _macro_rows(timeline, known, rows.day, macro_lag, schema.published)
         columns += [(f"f1_{name}", values) for name, values in take(timeline.macro, schema.macro, latest).items()]
     columns += [(f"f2_{name}", values) for name, values in take(timeline.enterprises, schema.attributes, known).items()]
     if schema.age:
@@ -78,7 +78,7 @@ def _coded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     return column.cast(pa.string()).combine_chunks().dictionary_encode()
 
 
-def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag: int) -> np.ndarray:
+def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag: int, published: bool) -> np.ndarray:
     """For each sample, the row of `macro` with its region's latest year that it may see, or -1."""
     if (macro := timeline.macro) is None:
         return np.full(len(enterprise), -1)
@@ -87,11 +87,10 @@ def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag
     region = _coded(timeline.enterprises["region"])
     home = np.where(enterprise < 0, -1, region.indices.fill_null(-1).to_numpy()[enterprise])
     of_row = pc.index_in(macro["region"], region.dictionary).fill_null(-1).to_numpy()
-    year = macro["year"].to_numpy()
+    dates = macro_dates(macro, lag, published)
     position, days = pd.factorize(day)
-    last_year = days.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970 - 1 - lag
     latest = np.full((len(days), len(region.dictionary) + 1), -1)  # the last column serves region -1
-    for number, limit in enumerate(last_year):
-        allowed = np.flatnonzero((year <= limit) & (of_row >= 0))
+    for number, as_of in enumerate(days):
+        allowed = np.flatnonzero((dates < as_of) & (of_row >= 0))
         np.maximum.at(latest[number], of_row[allowed], allowed)
     return latest[position, home]

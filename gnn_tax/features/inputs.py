@@ -97,7 +97,7 @@ class Inputs:
             require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 
     def _attributes(self, rows: Rows) -> list[tuple[str, Column]]:
-        return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.macro_lag)
+        return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.lag())
 
     def _f3(self, rows: Rows, columns: int) -> np.ndarray:
         values = np.empty((columns, len(rows)))

@@ -12,7 +12,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
@@ -30,9 +30,17 @@ class Schema:
     events: dict[str, Columns]
     labels: bool  # whether labels whose window has ended are inputs
     dated: bool = True  # whether the samples had dates
+    published: bool = False  # whether `published` dates in `macro` say when its rows are known
 
     @classmethod
-    def of(cls, timeline: Timeline, features: FeatureSet, task: TaskSettings, day: int = UNDATED) -> "Schema":
+    def of(
+        cls,
+        timeline: Timeline,
+        features: FeatureSet,
+        task: TaskSettings,
+        day: int = UNDATED,
+        protocol: Protocol = "temporal",
+    ) -> "Schema":
         """What `features` allows. A kind first seen on or after `day`, the last training date, is left out."""
         _refuse_unknown("links", features.links, [*timeline.links, *timeline.relations])
         dated_labels = timeline.labels is not None and timeline.labels["as_of"][0].as_py() != UNDATED
@@ -57,6 +65,7 @@ class Schema:
             events={kind: _columns("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
             dated=day != UNDATED,
+            published=protocol != "paper",
         )
 
     def width(self, steps: int) -> int:

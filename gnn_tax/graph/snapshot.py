@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from gnn_tax.graph.days import PAST, UNDATED
+from gnn_tax.graph.days import PAST, UNDATED, to_days
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,16 @@ def visible_history(table: pa.Table | None, enterprise: np.ndarray, day: np.ndar
     key = (owner.astype(np.int64) << 32) + table["date"].to_numpy()
     rows = np.searchsorted(key, (enterprise.astype(np.int64) << 32) + day) - np.arange(1, steps + 1)[:, None]
     return np.where((rows >= 0) & (owner[np.maximum(rows, 0)] == enterprise), rows, -1)
+
+
+def macro_dates(table: pa.Table, lag: int, published: bool) -> np.ndarray:
+    """The day on which each row of `macro` became known: its `published`, or the end of the `lag`-th year after."""
+    following = (table["year"].to_numpy().astype(np.int64) + lag + 1 - 1970).astype("datetime64[Y]")
+    assumed = following.astype("datetime64[D]").astype(np.int64) - 1
+    if not published:
+        return assumed
+    stated = to_days(table, "published", PAST)
+    return np.where(stated == PAST, assumed, stated)
 
 
 def _valid(table: pa.Table, day: int) -> np.ndarray:

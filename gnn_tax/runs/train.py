@@ -44,7 +44,7 @@ def train(
         "seed": seed,
         "device": device,
         "false_alarm_rate": false_alarm_rate,
-        "task": asdict(task or TaskSettings()),
+        "task": asdict((task or TaskSettings()).under(protocol)),
         "data": _section(data, "data"),
         "protocol": {"name": protocol},
         "features": {"name": _name(features)} | asdict(features),

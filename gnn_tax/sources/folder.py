@@ -22,7 +22,7 @@ class Folder(Source):
 
     def typed(self, types: ColumnTypes) -> "Folder":
         other = copy.copy(self)
-        other._types = types
+        other._types = {name: self._types.get(name, {}) | types.get(name, {}) for name in self._types | types}
         return other
 
     def fingerprint(self) -> str:

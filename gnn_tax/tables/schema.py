@@ -18,7 +18,7 @@ OPTIONAL = {
     "links": ("valid_from", "valid_to"),
     "relations": ("valid_from", "valid_to", "weight"),
     "events": ("event_id",),
-    "macro": (),
+    "macro": ("published",),
     "history": (),
     "labels": ("as_of", "split"),
 }
@@ -29,7 +29,10 @@ ColumnTypes = dict[str, dict[str, str]]
 
 def attribute_columns(name: str, table: pa.Table) -> list[str]:
     """The columns of table `name` that have no fixed meaning, sorted."""
-    return sorted(set(table.column_names) - {*REQUIRED[name], *OPTIONAL[name]})
+    fixed = {*REQUIRED[name], *OPTIONAL[name]}
+    if "published" in table.column_names and not pa.types.is_date(table["published"].type):
+        fixed.discard("published")  # it was declared an attribute, as a model of format 1 may know it
+    return sorted(set(table.column_names) - fixed)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Tables:
       in `history`, and no (`enterprise_id`, `as_of`) in `labels`.
 
     `findings` lists what was merged or set aside, one row each: `table`, `action`, `reason`, `value`,
-    `detail` (all text) and `rows` (how many input rows it stands for).
+    `detail` (all text) and `rows` (how many input rows it stands for). `simulated` marks invented data.
     """
 
     enterprises: pa.Table
@@ -57,6 +60,7 @@ class Tables:
     history: pa.Table | None = None
     labels: pa.Table | None = None
     findings: pa.Table | None = field(default=None, compare=False)
+    simulated: bool = False
 
     def present(self) -> dict[str, pa.Table]:
         return {name: table for name in REQUIRED if (table := getattr(self, name)) is not None}

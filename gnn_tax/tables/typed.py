@@ -16,7 +16,7 @@ from gnn_tax.tables.numbers import Numbers, is_numeric, read_numbers
 from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, Part
 from gnn_tax.tables.schema import SPLITS
 
-DATES = ("founded", "closed", "valid_from", "valid_to", "date", "as_of")
+DATES = ("founded", "closed", "valid_from", "valid_to", "date", "as_of", "published")
 SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 SPLIT_NAMES |= {name: name for name in SPLITS}
 
@@ -61,7 +61,7 @@ def stack(name: str, parts: list[Part], findings: Findings) -> Stack:
         check_column(f"Column `{column}` of `{name}`", sum(piece.nbytes for piece in cells))
         if column in NAME_OF and column in FIXED[name] and len(cells) == 1 and _is_coded_text(cells[0]):
             pieces = [c.one_chunk(cells[0])]  # Each id is then looked up once, however many rows it has.
-        elif column in FIXED[name]:
+        elif column in FIXED[name] and not (column == "published" and column in parts[0].types):
             pieces = [_fixed(part, column, piece) for part, piece in zip(parts, cells, strict=True)]
         else:
             pieces = _attribute(parts, column, cells, findings)

@@ -37,6 +37,8 @@ class Fitted:
 
     def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
         """Any data, seen as this model was fitted to see it."""
+        if isinstance(data, Source) and "published" in self.schema.macro:  # an indicator, to a model of format 1
+            data = data.typed({"macro": {"published": self.schema.macro["published"]}})
         timeline, place = load_timeline(data, cache)
         if isinstance(data, Source) and (types := self.schema.mistyped(timeline)):
             # A column's type is guessed from all its cells, so rows of a later date could otherwise change a score.

@@ -50,10 +50,10 @@ def prepare(
 ) -> Task:
     """With `cache`, a source is read, and its features are computed, once for all jobs."""
     features = FeatureSet.named(features) if isinstance(features, str) else features
-    task = task or TaskSettings()
+    task = (task or TaskSettings()).under(protocol)
     timeline, place = load_timeline(data, cache)
     splits = make_splits(timeline, task, protocol)
-    schema = Schema.of(timeline, features, task, int(splits.train.day.max()))
+    schema = Schema.of(timeline, features, task, int(splits.train.day.max()), protocol)
     own = features.own_events and (schema.events or schema.labels)
     if not any([schema.macro, schema.attributes, schema.age, schema.history, schema.links, schema.relations, own]):
         raise UserError("The data has nothing that this feature set allows. Choose another, as in features=f1_f2_f3.")
@@ -65,7 +65,8 @@ def prepare_for_export(
 ) -> Task:
     """Nothing is fitted on this, so a split may lack a class, and kinds that come late have their columns too."""
     timeline, place = load_timeline(data, cache)
-    inputs = Inputs(timeline, features, task, Schema.of(timeline, features, task), place)
+    schema = Schema.of(timeline, features, task, protocol=protocol)
+    inputs = Inputs(timeline, features, task.under(protocol), schema, place)
     return Task(inputs, make_splits(timeline, task, protocol, both_classes=False), protocol)
 
 

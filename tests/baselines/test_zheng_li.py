@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 
 import lightgbm as lgb
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from gnn_tax.api import Context, fit, prepare
+from gnn_tax.baselines import zheng_li
 from gnn_tax.baselines.resampling import RESAMPLERS, resample
 from gnn_tax.baselines.zheng_li import LightGBM, WeightedLightGBM, search_weight
 from gnn_tax.errors import UserError
@@ -113,3 +115,27 @@ def test_a_bad_setting_is_named(settings, named, task):
 def test_the_trees_do_not_import_torch():
     code = "import sys, gnn_tax.baselines.zheng_li, gnn_tax.baselines.strong.model; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("kind", [LightGBM, WeightedLightGBM])
+def test_the_seed_and_the_leaf_size_reach_the_binning(monkeypatch, kind):
+    """A column that only 8 rows fill is dropped under the default leaf size, and the seed picks the binned rows."""
+    frames = toy(400)
+    enterprises, events = frames["enterprises"], frames["events"]
+    worst = events.query("kind == 'tax_arrears'")["enterprise_id"].value_counts().index[:2]
+    enterprises["rare"] = enterprises["enterprise_id"].isin(worst).astype(float)
+    task = prepare(make_tables(**frames), "f1_f2")
+    monkeypatch.setattr(zheng_li, "parameters", partial(zheng_li.parameters, bin_construct_sample_cnt=700))
+    search = {"reach": 0.1, "stages": 1} if kind is WeightedLightGBM else {}
+    context = Context(seed=3)
+    fitted = fit(kind(trees=30, min_data_in_leaf=2, **search), task, context)
+
+    codebook, train = fitted.model.codebook, task.splits.train
+    weighting = {"scale_pos_weight": context.facts["scale_pos_weight"]} if search else {"is_unbalance": True}
+    params = {"objective": "binary", "min_data_in_leaf": 2, "seed": 3, "bin_construct_sample_cnt": 700, "verbose": -1}
+    data = lgb.Dataset(codebook.matrix(task.inputs.frame(train)), train.label, categorical_feature=codebook.categorical)
+    expected = lgb.train(params | weighting, data, 30).predict(
+        codebook.matrix(task.inputs.frame(task.splits.validation))
+    )
+    assert fitted.model.booster.feature_importance()[codebook.columns.index("f2_rare")] > 0
+    np.testing.assert_allclose(fitted.validation_scores, expected, atol=1e-9)
