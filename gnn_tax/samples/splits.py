@@ -1,5 +1,6 @@
 """Training, validation and test rows."""
 
+import difflib
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
-from gnn_tax.graph.days import UNDATED, Period, to_date
+from gnn_tax.graph.days import FUTURE, PAST, UNDATED, Period, to_date
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Samples
 from gnn_tax.samples.settings import Protocol, TaskSettings
@@ -50,9 +51,14 @@ def make_splits(
     splits = Splits(*(samples[np.flatnonzero(split == number)] for number in range(3)))
     for name, part in splits.items():
         if both_classes and not 0 < part.label.sum() < len(part):
+            remedy = (
+                "Add data, or check task.target, task.horizon and task.min_age"
+                if timeline.labels is None
+                else "Add labels, or choose the rows of each split in a `split` column"
+            )
             raise UserError(
                 f"The {name} split has {len(part)} samples and {part.label.sum()} positives, and needs both "
-                "classes. Add data, lengthen task.horizon, or check task.target, task.min_age and the labels."
+                f"classes. {remedy}."
             )
     return splits
 
@@ -70,7 +76,7 @@ def _from_table(
     if protocol == "paper" or not (given or dated):
         return samples, _at_random(samples, task)
     if not given:
-        return samples, _by_date(day, task.window)
+        return samples, _by_date(day, task)
     if labels["split"].null_count:
         raise UserError(f"labels: {labels['split'].null_count} rows have no split. Give one for all rows or none.")
     split = pc.index_in(labels["split"], pa.array(SPLITS)).to_numpy()
@@ -86,14 +92,49 @@ def _check_settings(timeline: Timeline, day: np.ndarray, dated: bool, task: Task
         raise UserError("The labels are dated, so say how long their window is, as in task.horizon=1y or 30d.")
     if dated and task.as_of is not None:
         raise UserError("task.as_of is for undated labels, and these have an as_of of their own.")
-    if not dated and timeline.events and task.as_of is None:
+    if not dated and task.as_of is None and (tables := _dated_tables(timeline)):
         raise UserError(
-            "The labels have no as_of but the events are dated, so events after the outcome could leak into "
-            "the inputs. Set task.as_of to the date of the prediction."
+            f"The labels have no as_of but there are dates in {', '.join(tables)}, so rows from after the outcome "
+            "could leak into the inputs. Set task.as_of to the date of the prediction."
         )
+    _check_target(list(timeline.events), task.target)
     for name in ("test_date", "observed_until"):
         if task.day(name) is not None:
             raise UserError(f"task.{name} is for labels derived from events. With a labels table, use its split.")
+
+
+def _dated_tables(timeline: Timeline) -> list[str]:
+    def bounded(tables: dict[str, pa.Table]) -> bool:
+        return any(
+            (t["start"].to_numpy() > PAST).any() or (t["end"].to_numpy() < FUTURE).any() for t in tables.values()
+        )
+
+    dated = {
+        # Through a tie, a firm that was founded after the outcome tells of it: a bankrupt's successor, say.
+        "enterprises": (timeline.links or timeline.relations) and (timeline.founded > PAST).any(),
+        "links": bounded(timeline.links),
+        "relations": bounded(timeline.relations),
+        "events": timeline.events,
+        "macro": timeline.macro,
+        "history": timeline.history,
+    }
+    return [name for name, is_dated in dated.items() if is_dated]
+
+
+def _check_target(kinds: list[str], target: str) -> None:
+    """Beside a labels table the target still says who is a repeat offender, and which events must be up to date."""
+    if target in kinds:
+        return
+    if target != TaskSettings.target:
+        raise UserError(
+            f"No event has the kind task.target={target}. Kinds of event in the data: {', '.join(kinds) or 'none'}. "
+            "Leave task.target out if only the labels tell of the outcome."
+        )
+    if close := difflib.get_close_matches(target, kinds, 1, cutoff=0.85):
+        raise UserError(
+            f"No event has the kind task.target={target}, but some have {close[0]}. Set task.target={close[0]}, or "
+            "rename that kind if it is not what the labels are about."
+        )
 
 
 def _at_random(samples: Samples, task: TaskSettings) -> np.ndarray:
@@ -119,7 +160,7 @@ def _last_windows(day: np.ndarray, window: Period) -> np.ndarray:
     return _cut(day, window, before_test[-1], days[-1])
 
 
-def _by_date(day: np.ndarray, window: Period) -> np.ndarray:
+def _by_date(day: np.ndarray, task: TaskSettings) -> np.ndarray:
     days, counts = np.unique(day, return_counts=True)
     if len(days) < 3:
         raise UserError(
@@ -129,7 +170,30 @@ def _by_date(day: np.ndarray, window: Period) -> np.ndarray:
     earlier = (np.cumsum(counts) - counts) / len(day)
     test = int(np.clip(np.abs(earlier - 0.8).argmin(), 2, len(days) - 1))
     validation = int(np.clip(np.abs(earlier - 0.6).argmin(), 1, test - 1))
-    return _cut(day, window, days[validation], days[test])
+    split = _cut(day, task.window, days[validation], days[test])
+    if not np.isin([0, 1], split).all():
+        split = _cut(day, task.window, *_cuts_after_purging(days, counts, task))
+    return split
+
+
+def _cuts_after_purging(days: np.ndarray, counts: np.ndarray, task: TaskSettings) -> tuple[int, int]:
+    """The first days of validation and test that leave the most rows in the proportion 60/20/20."""
+    rows_before = np.r_[0, np.cumsum(counts)]
+    # For a cut at each day, the rows before it, and those whose window has ended by then.
+    before, ended = rows_before[:-1], rows_before[np.searchsorted(task.window.after(days), days, "right")]
+    # A later validation cut adds training rows and takes validation rows, so the best is where their shares meet.
+    test = np.tile(np.arange(len(days)), 2)
+    meeting = np.searchsorted(ended / 3 + before, ended)
+    validation = np.r_[meeting - 1, meeting].clip(0, len(days) - 1)
+    smallest = np.min([ended[validation] / 3, ended[test] - before[validation], rows_before[-1] - before[test]], 0)
+    best = int(smallest.argmax())
+    if smallest[best] <= 0:
+        raise UserError(
+            f"The labels run from {to_date(days[0])} to {to_date(days[-1])}, and a split by date needs three dates "
+            f"whose windows (task.horizon={task.horizon}) do not overlap. Add labels of earlier or later dates, or "
+            "use labels with a shorter window."
+        )
+    return days[validation[best]], days[test[best]]
 
 
 def _cut(day: np.ndarray, window: Period, validation: int, test: int) -> np.ndarray:

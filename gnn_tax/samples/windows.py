@@ -1,15 +1,16 @@
 """Samples and labels derived from events."""
 
+from itertools import pairwise
+
 import numpy as np
 
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import Period, to_date
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.coverage import Coverage
 from gnn_tax.samples.rows import Samples
 from gnn_tax.samples.settings import TaskSettings
-
-# A stretch of time has collapsed if it holds under this share of the events that such stretches usually hold.
-_COLLAPSED = 0.15
 
 
 def samples_from_events(timeline: Timeline, task: TaskSettings, repeat_positives: bool) -> Samples:
@@ -22,10 +23,21 @@ def samples_from_events(timeline: Timeline, task: TaskSettings, repeat_positives
     events = timeline.events[task.target]
     dates, owner = events["date"].to_numpy(), events["enterprise_id"].to_numpy()
     min_age = Period.parse(task.min_age, "task.min_age", allow_zero=True)
+
+    def is_sample(day: int) -> np.ndarray:
+        return (timeline.founded <= min(min_age.before(day), day - 1)) & (timeline.closed >= day)
+
+    starts, ends = _windows(dates, task)
+    quarters = starts[:, None] + (ends - starts)[:, None] * np.arange(5) // 4  # [windows, 5], their bounds
+    counts, sizes = [], []
+    for day, rows in zip(starts, np.searchsorted(dates, quarters), strict=True):
+        sample = is_sample(day)
+        counts.append([np.count_nonzero(sample[owner[first:last]]) for first, last in pairwise(rows)])
+        sizes.append(np.count_nonzero(sample))
+    kept = _recorded(Coverage(np.array(counts), np.array(sizes)), quarters, dates, task)
     parts = []
-    for day, end in zip(*_windows(dates, task), strict=True):
-        old_enough = timeline.founded <= min(min_age.before(day), day - 1)
-        enterprise = np.flatnonzero(old_enough & (timeline.closed >= day)).astype(np.int32)
+    for day, end in zip(starts[kept], ends[kept], strict=True):
+        enterprise = np.flatnonzero(is_sample(day)).astype(np.int32)
         count = np.bincount(owner[slice(*np.searchsorted(dates, [day, end]))], minlength=timeline.size)
         if repeat_positives:
             enterprise = np.repeat(enterprise, np.maximum(count[enterprise], 1))
@@ -48,34 +60,40 @@ def _windows(dates: np.ndarray, task: TaskSettings) -> tuple[np.ndarray, np.ndar
             f"The {task.target} events run from {first} and are observed until {to_date(until)}, which holds no "
             "whole window that starts on a later 1 January. Add years, or shorten task.horizon."
         )
-    _refuse_stray_dates(dates, starts, ends, task)
-    if (test_day := task.day("test_date")) is not None:
-        if test_day not in starts:
-            choices = ", ".join(str(to_date(day)) for day in starts.tolist())
-            raise UserError(f"task.test_date={task.test_date} starts no window. Choose from {choices}.")
-        return starts[starts <= test_day], ends[starts <= test_day]
+    if (test_day := task.day("test_date")) is not None and test_day not in starts:
+        choices = ", ".join(str(to_date(day)) for day in starts.tolist())
+        raise UserError(f"task.test_date={task.test_date} starts no window. Choose from {choices}.")
     return starts, ends
 
 
-def _refuse_stray_dates(dates: np.ndarray, starts: np.ndarray, ends: np.ndarray, task: TaskSettings) -> None:
-    """One mistyped date adds windows in which nothing was recorded, and all their labels would be false zeros."""
-    whole = np.searchsorted(dates, ends) - np.searchsorted(dates, starts)
-    last_quarter = np.searchsorted(dates, ends) - np.searchsorted(dates, ends - (ends - starts) // 4)
-    if task.observed_until is None and (_collapsed(whole, 5) or _collapsed(last_quarter, 20)):
-        raise UserError(
-            f"The last window, from {to_date(starts[-1])}, has collapsed: it has {whole[-1]} {task.target} events, "
-            f"{last_quarter[-1]} in its last quarter, far fewer than earlier ones. The latest is dated "
-            f"{to_date(dates[-1])}. Correct a stray date, or set task.observed_until to the last day fully recorded."
+def _recorded(coverage: Coverage, quarters: np.ndarray, dates: np.ndarray, task: TaskSettings) -> np.ndarray:
+    """Which windows to use. A missing file or a mistyped date makes windows whose labels are false zeros."""
+    starts, test_day = quarters[:, 0], task.day("test_date")
+    wanted = np.full(len(starts), True) if test_day is None else starts <= test_day
+    whole, parts = coverage.sparse(), coverage.sparse_parts()
+    sparse = whole | coverage.incomplete()
+    if task.observed_until is None:
+        sparse[-1] |= parts[-1, -1]  # one late date can make a window look complete
+    elif not (dates >= quarters[-1, -1]).any():
+        sparse[-1] = False  # the user vouches for the end
+    sparse &= wanted
+    if task.sparse_windows == "keep" or not sparse.any():
+        return wanted
+    if task.sparse_windows == "drop" and (wanted & ~sparse).any() and test_day not in starts[sparse].tolist():
+        say(f"Left out the sparse windows from {', '.join(str(to_date(day)) for day in starts[sparse])}.")
+        return wanted & ~sparse
+    number = int(sparse.argmax())
+    if whole[number]:
+        found = (
+            f"{coverage.counts[number].sum():,} {task.target} events, against about {coverage.expected[number]:,.0f}"
         )
-    if whole[0] == 0 and _collapsed(whole[::-1], 20):
-        raise UserError(
-            f"The first window, from {to_date(starts[0])}, has no {task.target} event. The earliest is dated "
-            f"{to_date(dates[0])}, long before the rest. Correct or remove that stray date."
-        )
-
-
-def _collapsed(counts: np.ndarray, enough: int) -> bool:
-    """Whether the last count is far below the earlier ones, and those are `enough` to rule out chance."""
-    earlier = counts[:-1][counts[:-1] > 1]
-    usual = float(np.median(earlier)) if len(earlier) else 0.0
-    return usual >= enough and counts[-1] < max(_COLLAPSED * usual, 2)
+    else:
+        first, end = quarters[number, parts[number].argmax() :][:2]
+        found = f"next to no {task.target} events from {to_date(first)} to {to_date(end - 1)}, unlike the others"
+    more = f", as have {sparse.sum() - 1} more" if sparse.sum() > 1 else ""
+    raise UserError(
+        f"The window from {to_date(starts[number])} has collapsed{more}: its samples have {found}. The events run "
+        f"from {to_date(dates[0])} to {to_date(dates[-1])}. Add the missing ones, or correct a stray date. Or set "
+        "task.observed_until to the last day fully recorded, task.sparse_windows=drop to leave such windows out, or "
+        "task.sparse_windows=keep if they really were so quiet."
+    )

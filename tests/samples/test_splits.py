@@ -110,7 +110,7 @@ def undated(frames):
 @pytest.mark.parametrize(
     ("frames", "settings", "message"),
     [
-        (with_event(toy(), "2031-03-01"), {}, "collapsed.*2031-03-01"),
+        (with_event(toy(), "2031-03-01"), {}, "2021-01-01 has collapsed.*2031-03-01"),
         (with_event(toy(), "2021-12-01"), {}, "collapsed"),
         (with_event(toy(), "1970-01-01"), {}, "1970-01-01.*stray"),
         (toy(), {"target": "fraud"}, "task.target=fraud.*tax_arrears"),
@@ -122,6 +122,9 @@ def undated(frames):
         (with_labels(toy()), {}, "task.horizon"),
         (given_split(with_labels(toy())), {"horizon": "13m"}, "overlap"),
         (undated(with_labels(toy())), {}, "task.as_of"),
+        (with_labels(toy()), {"horizon": "1y", "target": "trust_braking"}, "trust_braking.*trust_breaking"),
+        (with_labels(toy()) | {"events": None}, {"horizon": "1y", "target": "tax_arears"}, "tax_arears.*none"),
+        (with_labels(toy()) | {"events": toy()["events"].assign(kind="tax_arrear")}, {"horizon": "1y"}, "some have"),
     ],
 )
 def test_mistakes_are_named(frames, settings, message):
@@ -136,6 +139,52 @@ def test_a_stray_date_after_half_a_year_of_records_is_refused():
     with pytest.raises(UserError, match="collapsed"):
         splits_of(stray)
     assert years(splits_of(stray, observed_until="2020-06-30"))["test"] == [2019]
+
+
+@pytest.mark.parametrize("name", ["enterprises", "links", "relations", "events", "macro", "history"])
+def test_undated_labels_beside_any_dated_table_need_a_date(name):
+    frames = undated(with_labels(toy()))
+    plain = {
+        "enterprises": frames["enterprises"].drop(columns="founded"),
+        "links": frames["links"].drop(columns=["valid_from", "valid_to"]),
+        "labels": frames["labels"],
+    }
+    assert len(splits_of(plain)) == len(frames["labels"])
+    with pytest.raises(UserError, match=f"dates in {name}, .* task.as_of"):
+        splits_of(plain | {name: frames[name]})
+    assert set(splits_of(plain | {name: frames[name]}, as_of="2018-01-01")["as_of"]) == {to_day("2018-01-01")}
+
+
+def monthly(months, sizes=None):
+    dates = np.repeat(pd.date_range("2016-01-01", periods=months, freq="MS"), 4 if sizes is None else sizes)
+    labels = pd.DataFrame({"as_of": dates}).assign(number=lambda rows: rows.groupby("as_of").cumcount())
+    labels = labels.assign(enterprise_id="e" + labels["number"].astype(str), label=labels["number"] % 2)
+    return {"enterprises": labels[["enterprise_id"]].drop_duplicates(), "labels": labels.drop(columns="number")}
+
+
+@pytest.mark.parametrize(("months", "kept"), [(25, [1, 1, 1]), (37, [9, 3, 3]), (47, [15, 5, 5])])
+def test_monthly_labels_are_split_whenever_three_windows_fit(months, kept):
+    days = splits_of(monthly(months), horizon="1y").groupby("split")["as_of"]
+    assert days.nunique()[["train", "validation", "test"]].tolist() == kept
+    assert days.max()["train"] + 365 <= days.min()["validation"]
+    assert days.max()["validation"] + 365 <= days.min()["test"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dates_of_any_sizes_are_split_if_they_can_be(seed):
+    random = np.random.default_rng(seed)
+    sizes = 2 * random.integers(0, 2, 40) * random.geometric(0.1, 40)
+    filled = np.flatnonzero(sizes)
+    if any(filled[0] + 15 <= month <= filled[-1] - 15 for month in filled):
+        assert splits_of(monthly(40, sizes), horizon="15m")["split"].nunique() == 3
+    else:
+        with pytest.raises(UserError, match="Add labels of earlier or later dates"):
+            splits_of(monthly(40, sizes), horizon="15m")
+
+
+def test_two_years_of_labels_get_advice_that_can_work():
+    with pytest.raises(UserError, match=r"2016-01-01 to 2017-12-01.*shorter window"):
+        splits_of(monthly(24), horizon="1y")
 
 
 def test_periods_follow_the_calendar():
