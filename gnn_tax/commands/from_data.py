@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import CommandLine, plain
-from gnn_tax.commands.quoting import quoted
+from gnn_tax.commands.quoting import word
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_date
 from gnn_tax.graph.timeline import Timeline
@@ -24,9 +24,9 @@ def spelt_out(line: CommandLine, overrides: list[str]) -> list[list[str]]:
     about_data = (item for item in overrides if item.lstrip("+~").startswith(("data", "task", "experiment")))
     timeline, config = _read(line, tuple(item for item in about_data if item not in words))
     jobs = [overrides]
-    for word in words:
-        key, values = word.partition("=")[0], _WORDS[word](timeline, config)
-        jobs = [[f"{key}={value}" if item == word else item for item in job] for job in jobs for value in values]
+    for override in words:
+        key, values = override.partition("=")[0], _WORDS[override](timeline, config)
+        jobs = [[f"{key}={value}" if item == override else item for item in job] for job in jobs for value in values]
     return jobs
 
 
@@ -38,7 +38,7 @@ def _read(line: CommandLine, overrides: tuple[str, ...]) -> tuple[Timeline, Conf
 
 def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
     kinds = sorted(timeline.links | timeline.relations)
-    typed = [kind if kind.isascii() and kind.isidentifier() else quoted(kind) for kind in kinds]
+    typed = [word(kind) for kind in kinds]
     return [f"[{','.join(kind for kind in typed if kind != left_out)}]" for left_out in typed]
 
 

@@ -1,24 +1,76 @@
-"""Hydra's override grammar refuses Chinese and most punctuation, and reads an id such as 1e5 as a number."""
+"""Users' text as Hydra must be given it.
 
+Its grammar refuses Chinese and most punctuation, reads an id such as 1e5 as a number, and evaluates `${…}`.
+"""
+
+import os
 import re
+from collections.abc import Callable
+from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-# The last part of each key whose value is always text.
-TEXT_KEYS = {"path", "layout", "dir", "run", "runs", "out", "enterprise", "reference", "target"}
+from gnn_tax.errors import UserError
+
+# The last part of each key whose value is always text, or may be a list of texts.
+TEXT_KEYS = {"path", "layout", "sheet", "dir", "run", "runs", "out", "enterprise", "reference", "target"}
+LIST_KEYS = {"runs", "reference", "links", "events"}
+# Here `${…}` is Hydra's, as in hydra.run.dir=runs/${model.name}.
+_INTERPOLATED = ("hydra.", "model.")
+_QUOTED = r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
+_ITEM = re.compile(rf"\s*{_QUOTED}\s*(?=,|$)|(?:\\,|[^,])+")
+_LIST = re.compile(rf"\[((?:{_QUOTED}|[^\[\]])*)\]")
 
 
 def quote_text(override: str, sweep: bool = False) -> str:
-    """The override with quotes around its text. A value that has quotes or interpolation is left as typed."""
+    """The override with quotes around its text. Where `sweep` is true, commas part the values of a sweep."""
     key, equals, value = override.partition("=")
-    if not equals or value == "null" or "${" in value or re.match(r"[\[{]?['\"]", value):
+    name = key.lstrip("+")
+    last, interpolated = name.rpartition(".")[2], name.startswith(_INTERPOLATED)
+    if not equals or value == "null" or (interpolated and "${" in value):
         return override
-    if key.lstrip("+").rpartition(".")[2] in TEXT_KEYS and not re.fullmatch(r"\[.*\]", value):
-        return f"{key}={','.join(map(quoted, value.split(',') if sweep and 'hydra.' not in key else [value]))}"
+    if last in LIST_KEYS and not interpolated and re.fullmatch(r"\[.*\]" if last in TEXT_KEYS else r".*\[.*", value):
+        return f"{key}=" + _LIST.sub(lambda items: f"[{_each(items[1], lambda item: word(item.strip()))}]", value)
+    if last in TEXT_KEYS:
+        if sweep and not name.startswith("hydra.") and not _is_one_path(key, value):
+            return f"{key}={_each(value, quoted)}"
+        return f"{key}={escaped(value) if re.fullmatch(_QUOTED, value) else quoted(value)}"
+    if "${" in value or re.match(r"[\[{]?['\"]", value):
+        return override
     return f"{key}=" + re.sub(
-        r"[^\[\]{},:]+", lambda word: word[0] if word[0].isascii() else quoted(word[0].strip()), value
+        r"[^\[\]{},:]+", lambda text: text[0] if text[0].isascii() else quoted(text[0].strip()), value
     )
 
 
+def escaped(text: str) -> str:
+    """The value that OmegaConf resolves to `text`."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
 def quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
+    return QuotedString(escaped(text), Quote.single).with_quotes()
+
+
+def word(text: str) -> str:
+    """Quoted only if need be, since jobs are named by their overrides."""
+    plain = text.isascii() and text.isidentifier() and text.lower() not in ("true", "false", "null", "inf", "nan")
+    return text if plain or not text else quoted(text)
+
+
+def _each(items: str, quote: Callable[[str], str]) -> str:
+    """An item keeps a comma that is in quotes or follows a backslash."""
+    return _ITEM.sub(
+        lambda item: escaped(item[0]) if re.fullmatch(_QUOTED, item[0].strip()) else quote(item[0].replace("\\,", ",")),
+        items,
+    )
+
+
+def _is_one_path(key: str, value: str) -> bool:
+    def exists(text: str) -> bool:
+        return os.path.exists(Path(text).expanduser())  # noqa: PTH110, as Path.exists fails on too long a name
+
+    if "," not in value or not key.endswith(("path", "layout")) or not exists(value):
+        return False
+    if all(map(exists, value.split(","))):
+        raise UserError(f"{key}={value} names one path, and also several. Put each in quotes, as in \"{key}='a,b'\".")
+    return True

@@ -53,7 +53,7 @@ def records_csv(records: Iterable[dict[str, Any]]) -> bytes:
     frame = pd.DataFrame(records).map(_defused)
     frame = frame[sorted(frame.columns, key=lambda column: column == "notes")]
     # Excel shows Chinese only after a byte-order mark.
-    return frame.to_csv(index=False).encode("utf-8-sig")
+    return frame.rename(columns=_defused).to_csv(index=False).encode("utf-8-sig")
 
 
 def _defused(value: Any) -> Any:

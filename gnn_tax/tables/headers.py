@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
+from gnn_tax.tables.cells import FORMULA_START
+
 # How far down a file the header may be.
 DEPTH = 50
 UNIT = re.compile(r"\((?:单位:?)?(万|亿|千)?元\)$")
@@ -13,7 +15,8 @@ UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
 def column_name(header: object) -> str:
     """The name under which a column is kept: `Registered Capital ` is `registered_capital`."""
     words = unicodedata.normalize("NFKC", str(header)).replace("\ufeff", "").lower().split()
-    return "_".join(words)
+    # An apostrophe in front keeps a spreadsheet from running a header as a formula.
+    return re.sub(f"^'(?={FORMULA_START})", "", "_".join(words))
 
 
 def header_key(header: object) -> str:

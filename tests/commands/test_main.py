@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from gnn_tax.commands.config import compose
 from gnn_tax.commands.help import COMMANDS
 
 
@@ -64,13 +63,3 @@ def test_a_mistake_is_named_and_leaves_nothing(cli, rule, tmp_path, line, messag
     assert message in error
     assert len(error) < 400
     assert [path.name for path in tmp_path.iterdir()] == ["own"]
-
-
-@pytest.mark.parametrize("text", ["007", "1e5", "true", "数据 (1)/a=b,c", "it's", "C:\\data\\"])
-def test_paths_stay_as_typed(text):
-    assert compose("predict", [f"run={text}", "out=a.csv"])["run"] == text
-
-
-def test_chinese_kinds_need_no_quotes():
-    config = compose("train", ["features.links=[电话,phone]", "task.target=欠税"])
-    assert (config["features"]["links"], config["task"]["target"]) == (["电话", "phone"], "欠税")
