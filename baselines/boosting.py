@@ -38,8 +38,16 @@ class BoostedTrees(FlatModel):
         (folder / "columns.json").write_text(json.dumps(asdict(self.codebook)))
 
     def load(self, folder: Path, device: str) -> None:
-        self.booster = lgb.Booster(model_str=(folder / "trees.txt").read_text())
+        self.booster = read_booster(folder / "trees.txt")
         self.codebook = Codebook(**json.loads((folder / "columns.json").read_text()))
+
+
+def read_booster(path: Path) -> lgb.Booster:
+    """LightGBM aborts the process on half a file."""
+    text = path.read_text()
+    if "end of trees" not in text or "end of parameters" not in text:
+        raise ValueError(f"{path.name} is cut short")
+    return lgb.Booster(model_str=text)
 
 
 def parameters(seed: int, **settings: Any) -> dict[str, Any]:

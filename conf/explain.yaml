@@ -12,6 +12,8 @@ background: 32 # enterprises that the columns are compared with
 contact_weight: true # also measure how a contact's weight changes with its number of holders
 seed: 0
 device: cpu # auto, cpu, cuda or cuda:N; the graphs scored are small
+task:
+  observed_until: null # vouches that no target event is missing up to this day, however few there are
 data:
   path: null # other data, read as the run's own was; null is the run's own
   layout: null # this and the rest are as for data=tables; null is the run's own

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gnn_tax.errors import UserError
+from gnn_tax.features.codes import Vocabularies, dated_vocabularies, enterprise_vocabularies
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
@@ -60,19 +61,23 @@ def hetero_data(
     graph = to_hetero_data(inputs.snapshot(day))
     enterprise = graph[ENTERPRISE].n_id.numpy()
     graph[ENTERPRISE].enterprise_id = timeline.ids.take(enterprise).to_pylist()
-    graph[ENTERPRISE].update(_raw_tensors(inputs.attributes(Rows.on(day, enterprise))))
+    attributes = inputs.attributes(Rows.on(day, enterprise))
+    graph[ENTERPRISE].update(_raw_tensors(attributes, enterprise_vocabularies(inputs, day)))
     for kind in graph.link_kinds:
         graph[kind].value = timeline.contacts[kind]["value"].take(graph[kind].n_id.numpy()).to_pylist()
     for kind in graph.event_kinds:
-        graph[kind].update(_raw_tensors(inputs.event_attributes(kind, graph[kind].n_id.numpy())))
+        vocabularies = dated_vocabularies(inputs, timeline.events.get(kind), schema.events.get(kind, {}), day)
+        graph[kind].update(_raw_tensors(inputs.event_attributes(kind, graph[kind].n_id.numpy()), vocabularies))
+    if timeline.simulated:
+        graph.simulated = True
     return graph
 
 
-def _raw_tensors(frame: "pd.DataFrame") -> dict[str, object]:
+def _raw_tensors(frame: "pd.DataFrame", vocabularies: Vocabularies) -> dict[str, object]:
     import torch
 
     numbers = frame.select_dtypes(exclude="category")
-    text = {name: column.cat.remove_unused_categories() for name, column in frame.select_dtypes("category").items()}
+    text = {name: frame[name].cat.set_categories(vocabularies[name]) for name in frame.select_dtypes("category")}
     codes = np.array([column.cat.codes for column in text.values()], np.int64).reshape(len(text), len(frame))
     return {
         "x": torch.tensor(numbers.to_numpy(np.float32)),

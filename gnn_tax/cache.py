@@ -1,18 +1,29 @@
 """Prepared data on disk, shared by the jobs of a sweep. Nothing fitted is kept here."""
 
 import functools
+import json
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from filelock import FileLock
 
+from gnn_tax.checksums import checksums, damaged
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.sources.base import digest
 
+T = TypeVar("T")
+
 _PREPARING = ("tables", "sources", "graph", "samples", "features", "conf/layout")
+_DEFAULT_GB = 10
+# An entry is whole once it has this file, whose time says when the entry was last used.
+_MANIFEST = "checksums.json"
+_ENTRIES = "[0-9a-f]" * 32 + ".entry"  # the cache may be in a folder that holds other things
 
 
 def default_cache() -> Path:
@@ -26,29 +37,89 @@ def _code_digest() -> str:
     return digest(files=sorted(path for path in files if path.suffix in (".py", ".yaml")))
 
 
-def cached_folder(root: Path, key: str, fill: Callable[[Path], None]) -> Path:
-    """The folder for `key` and today's preparing code. One job fills it while the others wait."""
-    folder = root / digest(key, _code_digest())[:32]
-    if folder.exists():
-        return folder
+def cached(root: Path, key: str, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
+    """`read` of the folder that `write` filled for `key` and today's preparing code. One job writes while others wait.
+
+    The folder may be evicted at any time after, so `read` must open all that it needs.
+    """
+    folder, limit = root / f"{digest(key, _code_digest())[:32]}.entry", _limit()
+    with suppress(OSError):  # it is being evicted
+        if _is_whole(folder):
+            return _use(folder, read)
     try:
         root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.with_suffix(".lock")).acquire()
+        lock = _lock(folder).acquire()
     except OSError as error:
         raise UserError(
             f"Cannot write the cache in {root} ({error.strerror}). Set GNN_TAX_CACHE to another folder."
         ) from None
     with lock:
-        if not folder.exists():
-            # The folder gets its name only when whole, so a killed job leaves nothing that passes for it.
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            fill(partial)
-            partial.rename(folder)
-    return folder
+        if not _is_whole(folder):
+            _fill(folder, write)
+        content = _use(folder, read)
+    _evict(root, limit)
+    return content
 
 
 def cached_array(root: Path, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    folder = cached_folder(root, key, lambda partial: np.save(partial / "array.npy", compute()))
-    return np.asarray(np.load(folder / "array.npy", mmap_mode="c"))
+    return cached(
+        root,
+        key,
+        lambda folder: np.save(folder / "array.npy", compute()),
+        lambda folder: np.asarray(np.load(folder / "array.npy", mmap_mode="c")),
+    )
+
+
+def _limit() -> float:
+    text = os.environ.get("GNN_TAX_CACHE_GB") or _DEFAULT_GB
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * 1e9
+    raise UserError(f"GNN_TAX_CACHE_GB={text} must be a number of gigabytes, 0 or more.")
+
+
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder.with_suffix(".lock"))
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return not damaged(folder, json.loads((folder / _MANIFEST).read_bytes()))
+    except (OSError, ValueError):
+        return False
+
+
+def _use(folder: Path, read: Callable[[Path], T]) -> T:
+    with suppress(OSError):  # the cache may be somebody else's
+        os.utime(folder / _MANIFEST)
+    return read(folder)
+
+
+def _fill(folder: Path, write: Callable[[Path], None]) -> None:
+    if (folder / _MANIFEST).exists():
+        say(f"The cache's {folder} is damaged, and is being made again.")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
+        write(folder)
+        (folder / _MANIFEST).write_text(json.dumps(checksums(folder, folder.iterdir())))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _evict(root: Path, limit: float) -> None:
+    """Delete the entries used longest ago. A job that has one open keeps reading it."""
+    entries = []
+    for folder in root.glob(_ENTRIES):
+        with suppress(OSError):  # another job is evicting too
+            files = [path.stat() for path in folder.iterdir()]
+            entries.append((max((f.st_mtime_ns for f in files), default=0), sum(f.st_size for f in files), folder))
+    total = sum(size for _, size, _ in entries)
+    for _, size, folder in sorted(entries):
+        if total <= limit:
+            break
+        with suppress(OSError), _lock(folder).acquire(blocking=False):  # not one that is being written
+            (folder / _MANIFEST).unlink(missing_ok=True)
+            shutil.rmtree(folder)
+            total -= size

@@ -141,7 +141,7 @@ def with_other_future(frames, as_of, seed=0):
     early = events.iloc[:5].assign(enterprise_id="a_new", date=as_of - pd.Timedelta(days=9), kind="trust_breaking")
     rewrite("events", "date", [events, early])
     rewrite("history", "date", [pd.DataFrame({"enterprise_id": old, "date": as_of, "sales": 1e6})])
-    out["macro"].loc[out["macro"]["year"] >= as_of.year, "growth"] = -40.0
+    out["macro"].loc[out["macro"]["year"] >= as_of.year - 1, "growth"] = -40.0
     if "labels" in out:
         labels = out["labels"]
         unknown = labels["as_of"] + pd.DateOffset(years=1) > as_of

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from gnn_tax.baselines.boosting import parameters, start
+from gnn_tax.baselines.boosting import parameters, read_booster, start
 from gnn_tax.baselines.flat import FlatModel, require_counts, require_positive, with_columns
 from gnn_tax.baselines.strong.design import Design, LinearStart
 from gnn_tax.baselines.strong.features import StrongFeatures
@@ -106,7 +106,7 @@ class StrongLightGBM(FlatModel):
         saved = json.loads((folder / "columns.json").read_text())
         self.features, self.design = StrongFeatures.restore(saved["features"]), Design.restore(saved["design"])
         self.linear, self.prior, self.weights = LinearStart(**saved["linear"]), saved["prior"], saved["weights"]
-        self.boosters = [lgb.Booster(model_str=(folder / f"trees{n}.txt").read_text()) for n in range(self.members)]
+        self.boosters = [read_booster(folder / f"trees{n}.txt") for n in range(self.members)]
 
     def _training_data(
         self, inputs: Inputs, train: Samples, weights: np.ndarray, seed: int

@@ -11,8 +11,7 @@ and events that moved the score.
 import hashlib
 from pathlib import Path
 
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from scipy.special import expit
 
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
@@ -21,33 +20,47 @@ from gnn_tax.errors import UserError
 from gnn_tax.explain import figures, words
 from gnn_tax.explain.explanation import Explanation, explain
 from gnn_tax.explain.sharing import contact_weights
+from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.report.formats import records_csv
 from gnn_tax.runs.building import require
-from gnn_tax.runs.folder import PREDICTIONS, Run, open_run
+from gnn_tax.runs.folder import EXPLAIN, Run, open_run
 from gnn_tax.runs.job import Config, slug
+from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
+from gnn_tax.training.fitted import Fitted
+from gnn_tax.training.forecast import require_current
+
+_SUFFIXES = ("csv", "png", "svg")
 
 
 def main(arguments: list[str]) -> None:
     config = compose("explain", arguments)
     _check(config)
     run = open_run(config["run"])
-    out = run.path / "explain" if config["out"] is None else Path(config["out"]).expanduser()
-    as_of, fitted = config["as_of"], run.fitted(config["device"])
-    if as_of is None:
-        as_of = pc.max(pq.read_table(run.path / PREDICTIONS, columns=["as_of"])["as_of"]).as_py()
-    day, notes = fitted.day(as_of), _notes(run)
-    inputs = fitted.inputs(run.source(config["data"]), default_cache())
-    files: dict[str, bytes] = {}
+    out = run.path / EXPLAIN if config["out"] is None else Path(config["out"]).expanduser()
+    as_of = run.last_date() if config["as_of"] is None else config["as_of"]
+    fitted = run.fitted(config["device"])
+    day, inputs = fitted.day(as_of), fitted.inputs(run.source(config["data"]), default_cache())
+    own_data = all(value is None for value in config["data"].values())
+    if own_data:
+        require_stored_scores(run, fitted, inputs)
+    if config["as_of"] is not None or not own_data:
+        require_current(inputs, day, config["task"]["observed_until"])
+    notes = _notes(run, fitted, inputs, day)
+    files: dict[str, bytes | None] = {}
     if config["enterprise"] is not None:
         settings = {key: config[key] for key in ("candidates", "background", "seed")}
         found = explain(fitted, inputs, str(config["enterprise"]), as_of, **settings)
+        stored = stored_score(run, inputs.timeline.ids[found.enterprise].as_py(), day)
+        if stored is not None and abs(stored - expit(found.log_odds)) > TOLERANCE:
+            notes.append(f"This data differs from the run's own, on which the score was {stored:.2%}.")
         text = "\n".join(words.lines(found, config["top"]))
         print(text, end="\n\n", flush=True)
         files |= _files(found, text, config["top"], notes)
     if config["contact_weight"]:
         weights = contact_weights(fitted, inputs, day, config["seed"])
         print(*words.sharing_lines(weights), sep="\n")
+        files |= dict.fromkeys(f"contact_weight.{suffix}" for suffix in _SUFFIXES)
         if len(weights):
             drawn = figures.weight_curves(weights, notes) | {"csv": records_csv(weights.to_dict("records"))}
             files |= {f"contact_weight.{suffix}": content for suffix, content in drawn.items()}
@@ -67,8 +80,11 @@ def _check(config: Config) -> None:
         raise UserError("Nothing is left to explain. Add enterprise=ID.")
 
 
-def _notes(run: Run) -> list[str]:
+def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:
+    seen = fitted.first_forecast is not None and day < fitted.first_forecast
     notes = {
+        "The model was fitted on outcomes after this date, so the score is no forecast.": seen,
+        "The enterprises are simulated.": inputs.timeline.simulated and not run.record["simulated"],
         "The model was fitted on simulated data.": run.record["simulated"],
         "protocol=paper: the split was random, and scores run high.": run.record["protocol"] == "paper",
         "features.shuffle_links=true: these ties are random, not real.": run.config["features"].get("shuffle_links"),
@@ -76,8 +92,9 @@ def _notes(run: Run) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _files(found: Explanation, text: str, top: int, notes: list[str]) -> dict[str, bytes]:
-    files = {"explanation.txt": "\n".join([text, *notes, ""]).encode()}
+def _files(found: Explanation, text: str, top: int, notes: list[str]) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = {"explanation.txt": "\n".join([text, *notes, ""]).encode()}
+    files |= dict.fromkeys(["causes.csv", "subgraph.png", "subgraph.svg", *(f"columns.{end}" for end in _SUFFIXES)])
     if len(found.columns.table):
         files["columns.csv"] = records_csv(found.columns.table.to_dict("records"))
         files |= {f"columns.{suffix}": data for suffix, data in figures.column_bars(found, top, notes).items()}

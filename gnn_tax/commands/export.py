@@ -23,7 +23,8 @@ from gnn_tax.inspection.counts import graph_on
 from gnn_tax.runs.config import features_of, settings_of, source_of
 from gnn_tax.runs.execute import announce
 from gnn_tax.runs.job import Config
-from gnn_tax.tables.write import write_tables
+from gnn_tax.sources.base import load_whole
+from gnn_tax.tables.write import mark_simulated, write_tables
 from gnn_tax.training.task import load_timeline, prepare_for_export
 
 
@@ -32,8 +33,8 @@ def main(arguments: list[str]) -> None:
     what, out = config["what"], Path(str(config["out"])).expanduser()
     _check(config, out)
     with new_output(out, folder=what in ("tables", "neo4j")) as partial:
-        _WRITERS[what](config, partial)
-    say(f"Wrote {out}." + (" Its data is simulated." if config["data"].get("name") == "simulated" else ""))
+        simulated = _WRITERS[what](config, partial)
+    say(f"Wrote {out}." + (" Its data is simulated." if simulated else ""))
 
 
 def _check(config: Config, out: Path) -> None:
@@ -52,29 +53,37 @@ def _check(config: Config, out: Path) -> None:
         raise UserError(f"Features are written as Parquet. Use out={out.with_suffix('.parquet')}.")
 
 
-def _features(config: Config, path: Path) -> None:
+def _features(config: Config, path: Path) -> bool:
     protocol = config["protocol"]["name"]
     task = prepare_for_export(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
     announce(task)
     write_features(task, path)
+    return task.inputs.timeline.simulated
 
 
-def _tables(config: Config, folder: Path) -> None:
-    write_tables(source_of(config).load(), folder, config["format"])
+def _tables(config: Config, folder: Path) -> bool:
+    tables = load_whole(source_of(config))
+    write_tables(tables, folder, config["format"])
     if (as_of := config["task"]["as_of"]) is not None:
         say(f"The tables do not hold the task's settings. To train on them, add task.as_of={as_of}.")
+    return tables.simulated
 
 
-def _graph(config: Config, path: Path) -> None:
+def _graph(config: Config, path: Path) -> bool:
     day = _day(config)
     as_of = None if day == UNDATED else to_date(day)
-    write_graph(hetero_data(source_of(config), as_of, features_of(config), settings_of(config), default_cache()), path)
+    timeline, _ = load_timeline(source_of(config), default_cache())
+    write_graph(hetero_data(timeline, as_of, features_of(config), settings_of(config)), path)
+    return timeline.simulated
 
 
-def _neo4j(config: Config, folder: Path) -> None:
+def _neo4j(config: Config, folder: Path) -> bool:
     day, features = _day(config), features_of(config)
     timeline, _ = load_timeline(source_of(config), default_cache())
     write_neo4j(timeline, graph_on(timeline, day, features), folder)
+    if timeline.simulated:
+        mark_simulated(folder)
+    return timeline.simulated
 
 
 def _day(config: Config) -> int:
@@ -84,4 +93,5 @@ def _day(config: Config) -> int:
     return UNDATED if day is None else day
 
 
+# Each says whether its data is simulated.
 _WRITERS = {"features": _features, "tables": _tables, "graph": _graph, "neo4j": _neo4j}

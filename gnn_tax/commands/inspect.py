@@ -11,6 +11,7 @@ from gnn_tax.commands.saving import save_files
 from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
 from gnn_tax.runs.config import features_of, settings_of, source_of
+from gnn_tax.sources.base import load_whole
 
 
 def main(arguments: list[str]) -> None:
@@ -18,8 +19,9 @@ def main(arguments: list[str]) -> None:
     source, features, task = source_of(config), features_of(config), settings_of(config)
     as_of = task.as_of if config["as_of"] is None else config["as_of"]
     enterprise = None if config["enterprise"] is None else str(config["enterprise"])
-    summary = summarise(source.load(), features, task, config["protocol"]["name"], as_of, enterprise, config["top"])
-    notes = ["Simulated data."] if config["data"].get("name") == "simulated" else []
+    tables = load_whole(source)
+    summary = summarise(tables, features, task, config["protocol"]["name"], as_of, enterprise, config["top"])
+    notes = ["Simulated data."] if tables.simulated else []
     if config["protocol"]["name"] == "paper":
         notes.append("protocol=paper: an enterprise has a positive row for each event, and the split is random.")
     for note in notes:
@@ -28,8 +30,8 @@ def main(arguments: list[str]) -> None:
     save_files(_files(summary, notes), Path(str(config["out"])).expanduser())
 
 
-def _files(summary: Summary, notes: list[str]) -> dict[str, bytes]:
-    files = {}
+def _files(summary: Summary, notes: list[str]) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = dict.fromkeys(["findings.csv", "neighbourhood.png", "neighbourhood.svg"])
     if len(summary.findings):
         from gnn_tax.report.formats import records_csv
 

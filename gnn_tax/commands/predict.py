@@ -24,7 +24,8 @@ def main(arguments: list[str]) -> None:
     out = Path(config["out"]).expanduser()
     check_destination(out, config["overwrite"])
     run = open_run(config["run"])
-    ranked = run.predict(config["as_of"], run.source(config["data"]), config["device"])
+    allowed = {"observed_until": config["task"]["observed_until"], "in_sample": config["in_sample"]}
+    ranked = run.predict(config["as_of"], run.source(config["data"]), config["device"], **allowed)
     kept = ranked.iloc[: config["top"]]
     write_risk_list(kept, out)
     say(f"Wrote {len(kept):,} of {len(ranked):,} enterprises to {out}, riskiest first.")
@@ -35,7 +36,8 @@ def main(arguments: list[str]) -> None:
 
 
 def _check(config: Config) -> None:
-    for key, hint in {"run": str, "out": str, "top": int | None, "overwrite": bool, "device": str}.items():
+    hints = {"run": str, "out": str, "top": int | None, "overwrite": bool, "in_sample": bool, "device": str}
+    for key, hint in hints.items():
         require(key, config[key], hint)
     if config["top"] is not None and config["top"] < 1:
         raise UserError(f"top={config['top']} must be 1 or more.")

@@ -13,6 +13,7 @@ from typing import Any
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
 from gnn_tax.report.options import Options
+from gnn_tax.runs.folder import REPORT
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -28,7 +29,7 @@ def main(arguments: Sequence[str]) -> None:
     )
     from gnn_tax.report.output import write_report
 
-    write_report(roots, Path(str(config["out"])).expanduser() if config["out"] else roots[0] / "report", options)
+    write_report(roots, Path(str(config["out"])).expanduser() if config["out"] else roots[0] / REPORT, options)
 
 
 def _texts(value: Any) -> list[str]:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 def write_features(task: Task, path: Path) -> None:
-    table = pa.Table.from_pandas(task.frame(), preserve_index=False).replace_schema_metadata()
+    mark = {"simulated": "true"} if task.inputs.timeline.simulated else None
+    table = pa.Table.from_pandas(task.frame(), preserve_index=False).replace_schema_metadata(mark)
     # A column of nothing but nulls would otherwise lose its type.
     position = table.column_names.index("as_of")
     pq.write_table(table.set_column(position, "as_of", table["as_of"].cast(pa.date32())), path)

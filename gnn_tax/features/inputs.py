@@ -79,6 +79,12 @@ class Inputs:
         columns = self.schema.events.get(kind, {})
         return _frame(list(take(self.timeline.events.get(kind), columns, rows).items()), len(rows))
 
+    def event_dates(self, day: int) -> dict[str, np.ndarray]:
+        """For each kind of event or known label, its dates before `day`, oldest first."""
+        tables = {kind: self.timeline.events.get(kind) for kind in self.schema.events} | self._labels
+        exists = self.timeline.founded < day
+        return {kind: day - visible_events(table, day, exists).age for kind, table in tables.items()}
+
     def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """`compute()`, from disk if any job has run it on these inputs and rows. It must hold nothing fitted.
 

@@ -13,10 +13,15 @@ from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.tables.cells import as_string, matches
 from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
 Columns = dict[str, str]
+_DATE = (
+    r"^(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))"
+    r"(日|[ T]|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -54,15 +59,19 @@ class Schema:
             table = timeline.events[kind]
             return table.slice(0, np.searchsorted(table["date"].to_numpy(), day))
 
+        def usable(name: str, table: pa.Table | None, *also: str) -> Columns:
+            dates = date_columns(name, table)
+            return {column: kind for column, kind in _columns(name, table, *also).items() if column not in dates}
+
         enterprises = timeline.enterprises
         return cls(
-            macro=_columns("macro", timeline.macro) if features.f1 else {},
-            attributes=_columns("enterprises", enterprises, "region") if features.f2 else {},
+            macro=usable("macro", timeline.macro) if features.f1 else {},
+            attributes=usable("enterprises", enterprises, "region") if features.f2 else {},
             age=features.f2 and "founded" in enterprises.column_names,
-            history=_columns("history", timeline.history) if features.f2 else {},
+            history=usable("history", timeline.history) if features.f2 else {},
             links=seen(timeline.links, "start", features.links),
             relations=seen(timeline.relations, "start", features.links),
-            events={kind: _columns("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
+            events={kind: usable("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
             dated=day != UNDATED,
             published=protocol != "paper",
@@ -115,6 +124,17 @@ class Schema:
             _require("events", timeline.events[kind], self.events[kind])
         if self.labels and timeline.labels is None:
             say("The model may use past labels as inputs. This data has none, so it scores without them.")
+
+
+def date_columns(name: str, table: pa.Table | None) -> list[str]:
+    """The attributes that mostly hold dates. No time rule covers them, so one such as `closed_on` shows the future."""
+
+    def holds_dates(column: pa.ChunkedArray) -> bool:
+        filled = column.chunk(0).dictionary if pa.types.is_dictionary(column.type) else column.drop_null()
+        some = pc.unique(as_string(filled.take(np.arange(0, len(filled), 1 + len(filled) // 200))))
+        return len(some) > 0 and matches(some, _DATE).mean() > 0.5
+
+    return [] if table is None else [column for column in attribute_columns(name, table) if holds_dates(table[column])]
 
 
 def _columns(name: str, table: pa.Table | None, *also: str) -> Columns:

@@ -35,6 +35,7 @@ class Timeline:
     history: pa.Table | None  # enterprise_id, date, attributes; sorted
     labels: pa.Table | None  # as_of, enterprise_id, label, split; sorted
     given: tuple[str, ...]  # the tables that the data has, those without rows included
+    simulated: bool = False
 
     @classmethod
     def from_tables(cls, tables: Tables) -> "Timeline":
@@ -53,6 +54,7 @@ class Timeline:
             history=_code_dated("history", tables.history, ["enterprise_id", "date"]) if tables.history else None,
             labels=_code_labels(tables.labels) if tables.labels else None,
             given=tuple(tables.present()),
+            simulated=tables.simulated,
         )
 
     @property
@@ -92,7 +94,9 @@ class Timeline:
                     path = folder / f"{len(names)}.arrow"
                     feather.write_feather(table, path, compression="uncompressed", chunksize=max(len(table), 1))
                     names.append((part.name, kind))
-        (folder / "index.json").write_text(json.dumps({"files": names, "given": self.given}))
+        (folder / "index.json").write_text(
+            json.dumps({"files": names, "given": self.given, "simulated": self.simulated})
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Timeline":
@@ -101,7 +105,7 @@ class Timeline:
         for number, (name, kind) in enumerate(index["files"]):
             table = feather.read_table(folder / f"{number}.arrow", memory_map=True)
             parts[name] = table if kind is None else {**parts[name], kind: table}
-        parts["given"] = tuple(index["given"])
+        parts["given"], parts["simulated"] = tuple(index["given"]), index["simulated"]
         return cls(**parts)
 
 

@@ -4,16 +4,14 @@ import numpy as np
 import pandas as pd
 
 from gnn_tax.evaluation.metrics import roc_auc
-from gnn_tax.features.schema import Schema
+from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import PAST
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.tables.cells import matches
 from gnn_tax.training.task import Task
 
 ROWS_PER_CLASS = 4000
 FEWEST_PER_CLASS = 12
 SUSPECT_AUC = 0.9
-DATE = r"^(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(日|[ T]|$)"
 
 
 def caveats(task: Task) -> list[str]:
@@ -36,11 +34,13 @@ def undated(timeline: Timeline, schema: Schema) -> list[str]:
     if names := list(schema.attributes):
         shown = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         sentences.append(f"Undated attributes ({shown}) may be today's values shown in past years.")
+    attributed = [(name, getattr(timeline, name)) for name in ("enterprises", "macro", "history")]
+    attributed += [("events", table) for table in timeline.events.values()]
+    dates = dict.fromkeys((name, column) for name, table in attributed for column in date_columns(name, table))
     return sentences + [
-        f"The attribute {name} holds dates, and models see it as a category whatever the sample's date. If it is "
-        "`founded` or `closed`, rename it. If not, move it to `events`."
-        for name, kind in schema.attributes.items()
-        if kind == "text" and matches(timeline.enterprises[name].chunk(0).dictionary[:100], DATE).all()
+        f"The attribute {column} of {name} holds dates, which may lie after a sample's, so models do not see it. If it "
+        "is `founded` or `closed`, rename it. If not, make it a kind of event."
+        for name, column in dates
     ]
 
 

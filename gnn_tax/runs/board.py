@@ -1,6 +1,7 @@
 """A run's TensorBoard events. They are written without torch, which a tree model should not wait for."""
 
 import json
+import secrets
 import time
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,9 @@ class Board:
         self._write(step=int(step), summary=Summary(value=[Summary.Value(tag=tag, simple_value=float(value))]))
 
     def hparams(self, job: Job) -> None:
-        self._write(summary=hparams_pb(hparams(job), trial_id=job.folder.resolve().name))
+        # TensorBoard averages the runs that share an id, and folders share names, get moved and are used again.
+        trial_id = f"{job.folder.resolve().name}-{secrets.token_hex(4)}"
+        self._write(summary=hparams_pb(hparams(job), trial_id=trial_id))
 
     def results(self, metrics: dict[str, dict[str, float]]) -> None:
         """A model that logged no validation curve of its own gets its one final point."""

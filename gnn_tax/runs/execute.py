@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gnn_tax.checksums import checksums
 from gnn_tax.console import say
 from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
 from gnn_tax.features.slices import slices
@@ -17,10 +18,11 @@ from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.models.base import Context, Model
 from gnn_tax.runs.config import device_for, fingerprint_of, model_of, source_of, task_of
 from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
-from gnn_tax.runs.identity import data_fingerprint, run_key, versions_of
+from gnn_tax.runs.identity import run_key, versions_of
 from gnn_tax.runs.job import Config, Job
 from gnn_tax.runs.writing import begin, finished_key, locked, write_json
 from gnn_tax.samples.rows import Rows
+from gnn_tax.sources.base import data_fingerprint
 from gnn_tax.training.fitted import fit
 from gnn_tax.training.task import Task, identify
 
@@ -42,7 +44,7 @@ def execute(job: Job) -> None:
         "fingerprint": fingerprint,
         "versions": versions,
         "device": device,
-        "simulated": config["data"]["_target_"].startswith("gnn_tax.sources.simulator."),
+        "simulated": task.inputs.timeline.simulated,
         "protocol": task.protocol,
         "caveats": announce(task),
     }
@@ -113,7 +115,8 @@ def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: 
         board.results(metrics)
     fitted.save(folder / MODEL)
     _write_rows(folder, task, raw, calibrated)
-    write_json(folder / RECORD, record | {"facts": context.facts})
+    files = [folder / PREDICTIONS, folder / SLICES, *(folder / MODEL).rglob("*")]
+    write_json(folder / RECORD, record | {"facts": context.facts, "checksums": checksums(folder, files)})
     seconds = {"prepare": prepared - started, "fit": fit_ended - prepared, "score": scored - fit_ended}
     write_json(folder / METRICS, metrics | {"seconds": seconds | {"total": time.perf_counter() - started}})
 

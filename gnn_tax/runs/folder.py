@@ -8,20 +8,28 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from gnn_tax.checksums import damaged
 from gnn_tax.errors import UserError
 from gnn_tax.runs.job import Config
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
     from gnn_tax.graph.days import DateLike
     from gnn_tax.sources.base import Source
     from gnn_tax.training.fitted import Fitted
     from gnn_tax.training.task import Data
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, RECORD, METRICS, ERROR = "config.yaml", "run.json", "metrics.json", "error.txt"
 MODEL, TENSORBOARD, PREDICTIONS, SLICES = "model", "tensorboard", "predictions.parquet", "slices.parquet"
+EXPLAIN, REPORT = "explain", "report"  # where those commands write by default
+
+
+class Damaged(UserError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is missing or damaged. Restore it, or train again.")
 
 
 @dataclass(frozen=True)
@@ -34,9 +42,21 @@ class Run:
     metrics: dict[str, dict[str, float]]
 
     def predictions(self) -> "pd.DataFrame":
-        import pandas as pd
+        return self.prediction_table().to_pandas()
 
-        return pd.read_parquet(self.path / PREDICTIONS)
+    def prediction_table(self, columns: list[str] | None = None, filters: list[tuple] | None = None) -> "pa.Table":
+        import pyarrow.parquet as pq
+
+        try:
+            return pq.read_table(self.path / PREDICTIONS, columns=columns, filters=filters)
+        except (OSError, ValueError) as error:  # format 1 has no checksums to have found it by
+            raise Damaged(self.path / PREDICTIONS) from error
+
+    def last_date(self) -> "DateLike | None":
+        """The latest `as_of` that the run scored, or None for undated labels."""
+        import pyarrow.compute as pc
+
+        return pc.max(self.prediction_table(["as_of"])["as_of"]).as_py()
 
     def fitted(self, device: str = "auto") -> "Fitted":
         from gnn_tax.models.base import Model
@@ -44,7 +64,18 @@ class Run:
         from gnn_tax.runs.config import device_for
         from gnn_tax.training.fitted import Fitted
 
-        return Fitted.load(self.path / MODEL, device_for(locate(self.config["model"], "model", Model), device))
+        fitted = Fitted.load(self.path / MODEL, device_for(locate(self.config["model"], "model", Model), device))
+        if self.record["format"] == 1 and (self.path / PREDICTIONS).exists():
+            fitted.first_forecast = self._first_forecast(fitted)
+        return fitted
+
+    def _first_forecast(self, fitted: "Fitted") -> int | None:
+        """Format 1 did not store it, but its predictions have the validation dates."""
+        from gnn_tax.graph.days import UNDATED, to_days
+        from gnn_tax.training.forecast import first_forecast
+
+        rows = self.prediction_table(["as_of"], [("split", "==", "validation")])
+        return first_forecast(to_days(rows, "as_of", UNDATED), fitted.task, self.record["protocol"])
 
     def source(self, changes: Config | None = None) -> "Source":
         """The data that the run was fitted on, from where it was then, or with other settings such as `path`."""
@@ -52,11 +83,20 @@ class Run:
 
         return source_of({"data": changed_data(self.config["data"], changes or {})})
 
-    def predict(self, as_of: "DateLike | None", data: "Data | None" = None, device: str = "auto") -> "pd.DataFrame":
+    def predict(
+        self,
+        as_of: "DateLike | None",
+        data: "Data | None" = None,
+        device: str = "auto",
+        *,
+        observed_until: "DateLike | None" = None,
+        in_sample: bool = False,
+    ) -> "pd.DataFrame":
         """`Fitted.predict`, on the run's own data unless given other."""
         from gnn_tax.cache import default_cache
 
-        return self.fitted(device).predict(self.source() if data is None else data, as_of, default_cache())
+        fitted, data = self.fitted(device), self.source() if data is None else data
+        return fitted.predict(data, as_of, default_cache(), observed_until=observed_until, in_sample=in_sample)
 
 
 def find_runs(root: Path | str) -> list[Path]:
@@ -80,7 +120,15 @@ def open_run(path: Path | str) -> Run:
     record = read_record(folder)
     if not (folder / METRICS).is_file():
         raise UserError(f"The run in {path} did not finish. Repeat the command that started it.")
-    return Run(folder, _read(folder / CONFIG), record, _read(folder / METRICS))
+    # The model may have been deleted to save room, and a report does not need it.
+    spared = () if (folder / MODEL).exists() else (f"{MODEL}/",)
+    if names := [name for name in damaged(folder, record.get("checksums", {})) if not name.startswith(spared)]:
+        raise Damaged(folder / names[0])
+    return Run(folder, read_config(folder), record, _read(folder / METRICS))
+
+
+def read_config(folder: Path) -> Config:
+    return _read(folder / CONFIG)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -101,5 +149,5 @@ def _read(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, yaml.YAMLError):
         content = None
     if not isinstance(content, dict):
-        raise UserError(f"{path} is missing or damaged. Restore it, or train again in another folder.")
+        raise Damaged(path)
     return content

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from gnn_tax.runs.job import Config
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.sources.base import digest
 
 _PACKAGE = Path(__file__).parents[1]
 # The parts that decide a run's results. Editing a report or a command redoes nothing.
@@ -34,11 +34,6 @@ _LIBRARIES = ("gnn-tax", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", 
 
 def config_digest(config: Config) -> str:
     return digest(json.dumps(config, sort_keys=True))
-
-
-def data_fingerprint(source: Source) -> str:
-    """The key under which the cache holds this source."""
-    return digest(type(source).__qualname__, source.fingerprint())
 
 
 def run_key(config: Config, fingerprint: str, versions: dict[str, str]) -> str:

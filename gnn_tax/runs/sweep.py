@@ -5,9 +5,10 @@ from pathlib import Path
 
 from gnn_tax.errors import UserError
 from gnn_tax.runs.config import source_of
-from gnn_tax.runs.identity import config_digest, data_fingerprint, run_key, versions_of
+from gnn_tax.runs.identity import config_digest, run_key, versions_of
 from gnn_tax.runs.job import Config, Job, flat, slug
 from gnn_tax.runs.writing import finished_key
+from gnn_tax.sources.base import data_fingerprint
 
 
 def place_jobs(planned: list[tuple[str, Config, str | None]], root: Path) -> list[Job]:

@@ -16,14 +16,18 @@ from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import (
     CONFIG,
     ERROR,
+    EXPLAIN,
     FORMAT,
     METRICS,
     MODEL,
     PREDICTIONS,
     RECORD,
+    REPORT,
     SLICES,
     TENSORBOARD,
+    Damaged,
     open_run,
+    read_config,
     read_record,
 )
 from gnn_tax.runs.job import Job
@@ -48,7 +52,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def finished_key(job: Job) -> str | None:
-    """The key of the finished run in the job's folder, if any. A folder that is not the job's to use is refused."""
+    """The key of the finished run in the job's folder, if it is whole. A folder that is not the job's is refused."""
     folder, remedy = job.folder, "Choose another folder, or move it away."
     if folder.is_file():
         raise UserError(f"{folder} is a file, and a run needs a folder. {remedy}")
@@ -59,9 +63,17 @@ def finished_key(job: Job) -> str | None:
     record = read_record(folder)
     if not (folder / METRICS).exists():
         return None
-    if open_run(folder).config != job.config:
+    if read_config(folder) != job.config:
         raise UserError(f"{folder} holds a finished run with another config. {remedy}")
-    return record["key"]
+    return record["key"] if _is_whole(folder) else None
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        open_run(folder)
+    except Damaged:
+        return False
+    return (folder / MODEL).exists()
 
 
 def begin(job: Job) -> None:
@@ -73,7 +85,11 @@ def begin(job: Job) -> None:
         kept = Path(tempfile.mkdtemp(prefix="run-", dir=folder / SUPERSEDED))
         for path in present:
             (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept / path.name)
-        say(f"The data or the code has changed since the run in {folder}. That run is kept in {kept}.")
+        for name in (EXPLAIN, REPORT):
+            if (folder / name).exists():
+                (folder / name).rename(kept / name)
+        why = "The data or the code has changed since" if _is_whole(folder) else "Files are missing or damaged in"
+        say(f"{why} the run in {folder}. That run is kept in {kept}.")
     for path in present:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     write_json(folder / RECORD, {"format": FORMAT})

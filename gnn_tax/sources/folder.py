@@ -4,8 +4,8 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from gnn_tax.sources.base import Source, digest
-from gnn_tax.tables.folder import find_inputs, read_tables
+from gnn_tax.sources.base import Source, digest, file_stamps
+from gnn_tax.tables.folder import find_inputs, is_simulated, read_tables
 from gnn_tax.tables.reader import readable
 from gnn_tax.tables.schema import ColumnTypes, Tables
 
@@ -29,4 +29,10 @@ class Folder(Source):
         inputs = find_inputs(self.path, self.layout, **self.settings)
         with readable(str(self.path)):
             readings = [(source.name, source.entries) for source in inputs]
-            return digest("tables", readings, self._types, files=[source.file for source in inputs])
+            files = [source.file for source in inputs]
+            return digest("tables", readings, self._types, *["simulated"] * is_simulated(self.path), files=files)
+
+    def stamp(self) -> object:
+        inputs = find_inputs(self.path, self.layout, **self.settings)
+        with readable(str(self.path)):
+            return inputs, file_stamps(source.file for source in inputs)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gnn_tax.errors import UserError
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.sources.base import Source, digest, file_stamps
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.schema import Tables
 
@@ -49,6 +49,9 @@ class UciCredit(Source):
 
     def fingerprint(self) -> str:
         return digest(self._workbook().read_bytes(), files=[Path(__file__)])
+
+    def stamp(self) -> object:
+        return file_stamps([self._workbook()])
 
     def _workbook(self) -> Path:
         path = Path(self.path).expanduser()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from gnn_tax.tables.reader import SUFFIXES, read_sheets, readable
 from gnn_tax.tables.schema import REQUIRED, ColumnTypes, Tables
 from gnn_tax.tables.settings import Settings
 
+# A file of this name marks the tables beside it as invented.
+SIMULATED = "SIMULATED"
 # A word, what a browser or a file manager adds to a copy, and the suffixes of a table, packed or not.
 _NEARLY = re.compile(r"([a-z]+) *(?:\(\d+\)|[ -]+(?:copy|副本))?(?:\.(?:[ct]sv|txt|xls[xmb]?|ods|parquet|gz|zip))+")
 
@@ -50,7 +52,11 @@ def read_tables(
         )
     for part in parts:
         part.types |= (types or {}).get(part.table, {})
-    return assemble(parts, findings)
+    return replace(assemble(parts, findings), simulated=is_simulated(path))
+
+
+def is_simulated(path: str | Path) -> bool:
+    return (Path(str(path)).expanduser() / SIMULATED).is_file()
 
 
 def holds_tables(path: str | Path) -> bool:

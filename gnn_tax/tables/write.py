@@ -9,6 +9,7 @@ import yaml
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
+from gnn_tax.tables.folder import SIMULATED
 from gnn_tax.tables.layout import IN_FOLDER
 from gnn_tax.tables.numbers import is_numeric, read_numbers
 from gnn_tax.tables.reader import SUFFIXES
@@ -25,8 +26,10 @@ def write_tables(tables: Tables, folder: str | Path, format: str = "parquet") ->
         raise UserError(f"{folder} is a file; tables are written to a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for file in folder.iterdir():
-        if file.name == IN_FOLDER or (file.stem.lower() in REQUIRED and file.suffix.lower() in SUFFIXES):
+        if file.name in (IN_FOLDER, SIMULATED) or (file.stem.lower() in REQUIRED and file.suffix.lower() in SUFFIXES):
             raise UserError(f"{folder} already holds {file.name}. Write to a new folder, or empty this one.")
+    if tables.simulated:
+        mark_simulated(folder)
     sources = []
     # `enterprises` goes last, so that a folder left half written cannot be read.
     for name, table in reversed(tables.present().items()):
@@ -37,12 +40,17 @@ def write_tables(tables: Tables, folder: str | Path, format: str = "parquet") ->
             columns |= {key: columns[key].dictionary_encode() for key in texts}
             pyarrow.parquet.write_table(pa.table(columns), draft)
         else:
-            pyarrow.csv.write_csv(pa.table({key: _guarded(cells) for key, cells in columns.items()}), draft)
+            headers = _guarded(pa.array(list(columns))).to_pylist()
+            pyarrow.csv.write_csv(pa.table([_guarded(cells) for cells in columns.values()], headers), draft)
             if codes := [key for key in texts if is_numeric([read_numbers(table[key], Settings())])]:
                 # CSV has no way to say that these digits are categories.
                 sources.append({"table": name, "files": file.name, "categories": codes})
                 (folder / IN_FOLDER).write_text(yaml.safe_dump({"sources": sources}), "utf-8")
         draft.replace(file)
+
+
+def mark_simulated(folder: Path) -> None:
+    (folder / SIMULATED).write_text("This data is simulated. Keep this file with it, so that results are marked so.\n")
 
 
 def _plain(column: c.Column) -> pa.Array:

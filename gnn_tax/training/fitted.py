@@ -3,7 +3,9 @@
 import inspect
 import json
 import pydoc
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from gnn_tax.models.base import Context, Model
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
+from gnn_tax.training.forecast import first_forecast, require_current
 from gnn_tax.training.memory import require_room
 from gnn_tax.training.task import Data, Task, existing, identify, load_timeline
 
@@ -34,6 +37,8 @@ class Fitted:
     calibration: Platt
     # Raw scores of the validation rows, kept from the fit so that they are not computed twice. Not saved.
     validation_scores: np.ndarray | None = None
+    # The fit has seen the outcomes of earlier days.
+    first_forecast: int | None = None
 
     def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
         """Any data, seen as this model was fitted to see it."""
@@ -57,18 +62,35 @@ class Fitted:
     def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         return _checked_scores(self.model, inputs, rows)
 
-    def predict(self, data: Data, as_of: DateLike | None, cache: Path | None = None) -> pd.DataFrame:
+    def predict(
+        self,
+        data: Data,
+        as_of: DateLike | None,
+        cache: Path | None = None,
+        *,
+        observed_until: DateLike | None = None,
+        in_sample: bool = False,
+    ) -> pd.DataFrame:
         """`enterprise_id`, `as_of` and the calibrated `score` of all that exist on the date, riskiest first.
 
-        `as_of` may be None where the model was fitted on undated labels.
+        `as_of` may be None where the model was fitted on undated labels. `observed_until` vouches that the target
+        events are fully recorded up to that day. `in_sample` allows a date whose outcomes the fit has seen.
         """
-        day, inputs = self.day(as_of), self.inputs(data, cache)
+        day = self.day(as_of)
+        if self.first_forecast is not None and day < self.first_forecast and not in_sample:
+            raise UserError(
+                f"The model was fitted on outcomes after as_of={to_date(day)}, so its scores would be no forecast. "
+                f"Choose {to_date(self.first_forecast)} or later, train with an earlier task.test_date, or add "
+                "in_sample=true."
+            )
+        # One date's features are quick to compute and seldom wanted again, so only the tables are cached.
+        inputs = replace(self.inputs(data, cache), cache=None)
         rows = existing(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
-        last = inputs.timeline.last_day
-        if self.schema.events and self.task.window.after(last) < day < UNDATED:
-            say(f"Note: the data ends on {to_date(last)}. The model takes the time since for one without events.")
+        require_current(inputs, day, observed_until)
+        if inputs.timeline.simulated:
+            say("The enterprises are simulated.")
         raw = self.raw_scores(inputs, rows)
         order = np.argsort(-raw, kind="stable")
         return identify(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
@@ -77,21 +99,39 @@ class Fitted:
         folder.mkdir(parents=True, exist_ok=True)
         self.model.save(folder)
         kind = type(self.model)
-        parts = {name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")}
+        parts: dict[str, Any] = {
+            name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")
+        }
+        parts["first_forecast"] = None if self.first_forecast is None else to_date(self.first_forecast)
         settings = constructor_arguments(self.model)
         description = {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": settings, **parts}
         (folder / "model.json").write_text(json.dumps(description, indent=1, default=_plain))
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> "Fitted":
-        saved = json.loads((folder / "model.json").read_text())
+        with _undamaged(folder):
+            saved = json.loads((folder / "model.json").read_text())
         kind = pydoc.locate(saved["class"])
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
-        model = kind(**saved["settings"])
-        model.load(folder, resolve_device(device))
+        model, device = kind(**saved["settings"]), resolve_device(device)
+        with _undamaged(folder):
+            model.load(folder, device)
         features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
-        return cls(model, features, task, Schema(**saved["schema"]), Platt(**saved["calibration"]))
+        first = to_day(saved["first_forecast"]) if saved.get("first_forecast") else None
+        return cls(model, features, task, Schema(**saved["schema"]), Platt(**saved["calibration"]), None, first)
+
+
+@contextmanager
+def _undamaged(folder: Path) -> Iterator[None]:
+    """Each library has its own error for half a file."""
+    try:
+        yield
+    except Exception as error:
+        raise UserError(
+            f"The model in {folder} cannot be loaded ({type(error).__name__}: {str(error)[:200]}). If its files are "
+            "damaged, restore them or train again."
+        ) from error
 
 
 def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
@@ -102,7 +142,8 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     inputs, validation = task.inputs, task.splits.validation
     model.fit(inputs, task.splits.train, validation, context)
     raw = _checked_scores(model, inputs, validation)
-    return Fitted(model, inputs.features, inputs.task, inputs.schema, Platt.fit(validation.label, raw), raw)
+    first = first_forecast(validation.day, inputs.task, task.protocol)
+    return Fitted(model, inputs.features, inputs.task, inputs.schema, Platt.fit(validation.label, raw), raw, first)
 
 
 def constructor_arguments(instance: object) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gnn_tax.cache import cached_folder
+from gnn_tax.cache import cached
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
@@ -18,7 +18,7 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.splits import Splits, make_splits
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.sources.base import Source, data_fingerprint, load_whole
 from gnn_tax.tables.findings import counted
 from gnn_tax.tables.schema import Tables
 
@@ -77,26 +77,30 @@ def load_timeline(data: Data, cache: Path | None = None) -> tuple[Timeline, tupl
     if isinstance(data, Tables):
         return Timeline.from_tables(data), None
     if cache is None:
-        return Timeline.from_tables(data.load()), None
-    key = digest(type(data).__qualname__, data.fingerprint())
-    return _cached_timeline(data, cache, key), (cache, key)
+        return Timeline.from_tables(load_whole(data)), None
+    stamp = data.stamp()
+    key = data_fingerprint(data)
+    return _cached_timeline(data, cache, key, stamp), (cache, key)
 
 
-def _cached_timeline(source: Source, cache: Path, key: str) -> Timeline:
+def _cached_timeline(source: Source, cache: Path, key: str, stamp: object) -> Timeline:
     """Reading counts aloud what it merges and sets aside. A job that is spared the reading repeats those counts."""
     read_here = False
 
-    def fill(partial: Path) -> None:
+    def write(folder: Path) -> None:
         nonlocal read_here
-        tables, read_here = source.load(), True
-        (partial / _FINDINGS).write_text("\n".join(counted(tables.findings)), "utf-8")
-        Timeline.from_tables(tables).save(partial)
+        tables, read_here = load_whole(source, stamp), True
+        (folder / _FINDINGS).write_text("\n".join(counted(tables.findings)), "utf-8")
+        Timeline.from_tables(tables).save(folder)
 
-    folder = cached_folder(cache, key, fill)
+    def read(folder: Path) -> tuple[Timeline, str]:
+        return Timeline.load(folder), (folder / _FINDINGS).read_text("utf-8")
+
+    timeline, findings = cached(cache, key, write, read)
     pa.default_memory_pool().release_unused()
-    if not read_here and (findings := (folder / _FINDINGS).read_text("utf-8")):
+    if findings and not read_here:
         say(findings)
-    return Timeline.load(folder)
+    return timeline
 
 
 def identify(timeline: Timeline, rows: Rows) -> pa.Table:

@@ -97,12 +97,6 @@ def test_a_run_on_dated_samples_needs_a_date_whatever_its_features(cli, rule):
     assert "as_of=" in cli("predict run=run out=risk.csv", status=1).err
 
 
-def test_a_date_long_after_the_data_is_noted(cli, rule):
-    cli(f"train {rule} hydra.run.dir=run")
-    assert "data ends" not in cli("predict run=run as_of=2021-06-01 out=soon.csv").err
-    assert "data ends on 2020-12-31" in cli("predict run=run as_of=2030-01-01 out=late.csv").err
-
-
 @pytest.mark.parametrize("command", ["predict out=risk.csv", "explain contact_weight=false enterprise=e00001"])
 def test_the_setting_that_new_data_asks_for_can_be_given(cli, rule, command):
     cli(f"train {rule} hydra.run.dir=run")

@@ -15,7 +15,7 @@ from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.tables.build import make_tables
 from gnn_tax.training.task import prepare
 from tests.commands.files import write_csv
-from tests.toy import TEST_DATE, toy, with_labels
+from tests.toy import TEST_DATE, dates, toy, with_labels
 
 NETWORKS = ["model=contagion model.steps=3 model.members=1", "model=hgt model.max_steps=2 model.channels=8"]
 
@@ -62,7 +62,8 @@ def test_the_largest_float_is_read_as_infinity_is(cli, model):
 def test_ids_relations_and_undated_labels_are_enough(cli, model):
     frames = with_labels(toy(200))
     labels = frames["labels"][frames["labels"]["as_of"] == TEST_DATE].drop(columns="as_of")
-    bare = {"enterprises": frames["enterprises"][["enterprise_id"]], "relations": frames["relations"], "labels": labels}
+    bare = {"enterprises": frames["enterprises"][["enterprise_id"]], "labels": labels}
+    bare["relations"] = frames["relations"].drop(columns="valid_from")
     write_csv("bare", bare)
     cli(f"train {model} data=tables data.path=bare device=cpu hydra.run.dir=run")
     risk = open_run("run").predict(None, device="cpu")
@@ -85,12 +86,18 @@ def test_a_table_under_nearly_its_name_is_not_left_out_in_silence(cli, name):
     cli("export what=tables data=tables data.path=data out=without")
 
 
-def test_a_closing_date_under_another_name_is_named_as_a_leak(cli, rule):
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%Y年%m月%d日"])
+@pytest.mark.parametrize("name", ["enterprises", "events", "history"])
+def test_dates_among_the_attributes_are_named_and_hidden(cli, rule, name, spelling):
     frames = toy()
-    write_csv("data", frames | {"enterprises": frames["enterprises"].rename(columns={"closed": "closed_date"})})
+    ended = dates(np.random.default_rng(0), len(frames[name]), "2021-01-01", "2022-12-31").strftime(spelling)
+    frames[name]["ended_on"] = ended.where(np.arange(len(ended)) % 9 == 0)
+    write_csv("data", frames)
     cli(f"train {rule} data.path=data hydra.run.dir=run")
-    dated = [caveat for caveat in open_run("run").record["caveats"] if "holds dates" in caveat]
-    assert len(dated) == 1 and "closed_date" in dated[0]
+    run = open_run("run")
+    (dated,) = [caveat for caveat in run.record["caveats"] if "holds dates" in caveat]
+    assert f"ended_on of {name}" in dated
+    assert run.fitted().schema == prepare(make_tables(**toy())).inputs.schema
 
 
 def test_features_are_exported_for_late_kinds_and_with_one_class(cli):

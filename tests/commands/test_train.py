@@ -13,7 +13,7 @@ from tensorboard.util.tensor_util import make_ndarray
 
 from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
-from gnn_tax.runs.folder import find_runs, open_run
+from gnn_tax.runs.folder import FORMAT, find_runs, open_run
 from gnn_tax.runs.train import train
 from gnn_tax.sources.folder import Folder
 from gnn_tax.sources.simulator import Simulated
@@ -51,6 +51,16 @@ def test_tensorboard_has_curves_and_the_same_columns_for_every_model(cli, rule):
         (start,) = events.PluginTagToContent("hparams").values()
         columns.append(set(parse_session_start_info_plugin_data(start).hparams))
     assert columns[0] == columns[1] >= {"model", "features", "seed"}
+
+
+def test_tensorboard_keeps_apart_runs_whose_folders_share_a_name(cli, rule):
+    groups = set()
+    for number in range(3):
+        cli(f"train {rule} seed={number} hydra.run.dir={number % 2}/run")
+        Path(str(number % 2)).rename(f"moved{number}")
+        (start,) = EventAccumulator(f"moved{number}/run/tensorboard").Reload().PluginTagToContent("hparams").values()
+        groups.add(parse_session_start_info_plugin_data(start).group_name)
+    assert len(groups) == 3
 
 
 def test_runs_without_a_folder_never_share_one_and_one_seed_gives_one_result(cli, rule):
@@ -98,7 +108,7 @@ def test_a_failed_run_does_not_pass_for_a_finished_one(cli, rule):
 
 def test_a_newer_format_is_neither_read_nor_replaced(cli, rule):
     cli(f"train {rule} hydra.run.dir=run")
-    Path("run/run.json").write_text(json.dumps({"format": 2}))
+    Path("run/run.json").write_text(json.dumps({"format": FORMAT + 1}))
     for line in (f"train {rule} hydra.run.dir=run", "predict run=run as_of=2021-01-01 out=a.csv"):
         assert "Upgrade gnn-tax" in cli(line, status=1).err
 

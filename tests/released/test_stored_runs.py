@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from gnn_tax.commands.main import main
+from gnn_tax.errors import UserError
 from gnn_tax.graph.days import UNDATED, to_day
 from gnn_tax.runs.folder import open_run
 from gnn_tax.samples.rows import Rows
+from gnn_tax.sources.folder import Folder
 
 MODELS = [
     *("contagion", "mlp", "sage", "gat", "rgcn", "han", "hgt", "lightgbm", "lightgbm_weighted", "lightgbm_strong"),
@@ -54,6 +56,29 @@ def test_predict_and_explain_take_a_stored_run(stored, tmp_path, capsys, name):
     brief = ["contact_weight=false", "background=2", "candidates=2", "top=2", f"out={tmp_path}"]
     assert main(["explain", *where, f"enterprise={tested.idxmax()}", *brief]) == 0
     assert f"scores {tested.max():.2%}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("folder", "first"), [("runs/lightgbm", "2019-01-01"), ("others/paper", "2021-01-01")])
+def test_a_stored_run_knows_which_outcomes_it_has_seen(stored, folder, first):
+    with pytest.raises(UserError, match=f"Choose {first} or later"):
+        open_run(stored / folder).predict("2018-12-31", Folder(stored / "data/events"))
+
+
+def test_explain_finds_a_stored_runs_own_data_unchanged(stored, tmp_path):
+    assert main(["explain", f"run={stored}/others/simulated", f"out={tmp_path}"]) == 0
+    assert (tmp_path / "contact_weight.csv").exists()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_half_a_stored_file_is_named_without_a_checksum(stored, tmp_path, name):
+    shutil.copytree(stored / "runs" / name, tmp_path, dirs_exist_ok=True)
+    for path in [tmp_path / "predictions.parquet", *tmp_path.glob("model/*")]:
+        if path.name != "weight_search.csv":  # a record of the search, which no score depends on
+            whole = path.read_bytes()
+            path.write_bytes(whole[: len(whole) // 2])
+            with pytest.raises(UserError, match="damaged"):
+                open_run(tmp_path).fitted("cpu")
+            path.write_bytes(whole)
 
 
 def test_report_takes_the_stored_runs(stored, tmp_path):

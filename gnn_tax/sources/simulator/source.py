@@ -1,7 +1,7 @@
 """The simulator's settings, and the order of its steps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,7 @@ class Simulated(Source):
     def load(self) -> Tables:
         work = f"Simulating {self.enterprises:,} enterprises"
         require_memory(self.enterprises * BYTES_PER_ENTERPRISE, work, "Lower data.enterprises")
-        return make_tables(**self._register())
+        return replace(make_tables(**self._register()), simulated=True)
 
     def _register(self) -> dict[str, pa.Table]:
         # A stream for each step: the strengths change what befalls the firms, but not who they are.

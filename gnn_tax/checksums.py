@@ -1,0 +1,24 @@
+"""Telling whether the files that we wrote are still whole."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import xxhash
+
+
+def checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
+    """By each file's path within `folder`."""
+    return {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(files) if path.is_file()}
+
+
+def damaged(folder: Path, expected: Mapping[str, str]) -> list[str]:
+    """The names of the files that are missing or differ."""
+    found = checksums(folder, (folder / name for name in expected))
+    return [name for name, checksum in expected.items() if found.get(name) != checksum]
+
+
+def _checksum(path: Path) -> str:
+    # Every job of a sweep checks the whole cache entry, and SHA-256 would take longer than the rest of its start.
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
