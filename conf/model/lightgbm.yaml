@@ -1,4 +1,5 @@
-# Zheng and Li's model: LightGBM's defaults, with is_unbalance. resampler: enn, tomek, smote or borderline_smote.
+# Zheng and Li's first model. They state only is_unbalance; LightGBM's defaults for the rest are our choice.
+# resampler: enn, tomek, smote or borderline_smote.
 name: lightgbm
 _target_: gnn_tax.baselines.zheng_li.LightGBM
 trees: 100
