@@ -15,7 +15,7 @@ from gnn_tax.models.base import Context, Model
 from gnn_tax.runs.folder import Run, find_runs, open_run
 from gnn_tax.runs.train import train
 from gnn_tax.samples.rows import Rows
-from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.training.fitted import Fitted, fit
 from gnn_tax.training.task import Data, Task, load_timeline, prepare
 
@@ -46,15 +46,16 @@ def hetero_data(
     features: FeatureSet | str = "f1_f2_f3",
     task: TaskSettings | None = None,
     cache: Path | None = None,
+    protocol: Protocol = "temporal",
 ) -> "HeteroData":
     """The graph as known before `as_of`, or all of it for None. docs/graph.md lists what it holds."""
     from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
 
     features = FeatureSet.named(features) if isinstance(features, str) else features
-    task = task or TaskSettings()
+    task = (task or TaskSettings()).under(protocol)
     timeline, _ = load_timeline(data, cache)
     day = UNDATED if as_of is None else to_day(as_of)
-    schema = Schema.of(timeline, features, task)
+    schema = Schema.of(timeline, features, task, protocol=protocol)
     if schema.labels and task.horizon is None:
         raise UserError("The labels are dated, so say how long their window is, as in task.horizon=1y or 30d.")
     inputs = Inputs(timeline, features, task, schema)

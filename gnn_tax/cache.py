@@ -23,7 +23,6 @@ _PREPARING = ("tables", "sources", "graph", "samples", "features", "conf/layout"
 _DEFAULT_GB = 10
 # An entry is whole once it has this file, whose time says when the entry was last used.
 _MANIFEST = "checksums.json"
-_ENTRIES = "[0-9a-f]" * 32 + ".entry"  # the cache may be in a folder that holds other things
 
 
 def default_cache() -> Path:
@@ -42,7 +41,7 @@ def cached(root: Path, key: str, write: Callable[[Path], None], read: Callable[[
 
     The folder may be evicted at any time after, so `read` must open all that it needs.
     """
-    folder, limit = root / f"{digest(key, _code_digest())[:32]}.entry", _limit()
+    folder, limit = root / digest(key, _code_digest())[:32], _limit()
     with suppress(OSError):  # it is being evicted
         if _is_whole(folder):
             return _use(folder, read)
@@ -111,7 +110,9 @@ def _fill(folder: Path, write: Callable[[Path], None]) -> None:
 def _evict(root: Path, limit: float) -> None:
     """Delete the entries used longest ago. A job that has one open keeps reading it."""
     entries = []
-    for folder in root.glob(_ENTRIES):
+    for folder in root.glob("[0-9a-f]" * 32):
+        if not (folder.with_suffix(".lock").exists() or (folder / _MANIFEST).exists()):
+            continue  # the cache may be in a folder that holds other things
         with suppress(OSError):  # another job is evicting too
             files = [path.stat() for path in folder.iterdir()]
             entries.append((max((f.st_mtime_ns for f in files), default=0), sum(f.st_size for f in files), folder))

@@ -28,7 +28,6 @@ from gnn_tax.runs.folder import EXPLAIN, Run, open_run
 from gnn_tax.runs.job import Config, slug
 from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
 from gnn_tax.training.fitted import Fitted
-from gnn_tax.training.forecast import require_current
 
 _SUFFIXES = ("csv", "png", "svg")
 
@@ -45,7 +44,7 @@ def main(arguments: list[str]) -> None:
     if own_data:
         require_stored_scores(run, fitted, inputs)
     if config["as_of"] is not None or not own_data:
-        require_current(inputs, day, config["task"]["observed_until"])
+        fitted.require_current(inputs, day, config["task"]["observed_until"])
     notes = _notes(run, fitted, inputs, day)
     files: dict[str, bytes | None] = {}
     if config["enterprise"] is not None:

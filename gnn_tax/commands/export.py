@@ -73,7 +73,8 @@ def _graph(config: Config, path: Path) -> bool:
     day = _day(config)
     as_of = None if day == UNDATED else to_date(day)
     timeline, _ = load_timeline(source_of(config), default_cache())
-    write_graph(hetero_data(timeline, as_of, features_of(config), settings_of(config)), path)
+    graph = hetero_data(timeline, as_of, features_of(config), settings_of(config), protocol=config["protocol"]["name"])
+    write_graph(graph, path)
     return timeline.simulated
 
 

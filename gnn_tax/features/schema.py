@@ -14,14 +14,21 @@ from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.cells import as_string, matches
+from gnn_tax.tables.dates import MONTHS
 from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
 Columns = dict[str, str]
-_DATE = (
-    r"^(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))"
-    r"(日|[ T]|$)"
+_YEAR, _MONTH = r"(19|20)\d\d", r"(0?[1-9]|1[0-2])"
+_MONTH_NAME = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
+_SPELLINGS = (
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d",
+    rf"{_YEAR}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
+    rf"{_YEAR}[-/年]{_MONTH}月?|{_MONTH}/{_YEAR}|{_YEAR}-?q[1-4]",
+    rf"(\d\d?[-/ ]?)?{_MONTH_NAME}[-/ ]?(\d\d?,? )?(\d\d){{1,2}}",
 )
+_DATE = f"(?i)^({'|'.join(_SPELLINGS)})(日|[ T]|$)"
 
 
 @dataclass(frozen=True)

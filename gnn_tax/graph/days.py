@@ -53,6 +53,9 @@ class Period:
             raise UserError(f"{setting}={text} is not a period. Write it as 1y, 3m or 30d.")
         return cls(int(match[1]), {"y": "years", "m": "months", "d": "days"}[match[2]])
 
+    def __str__(self) -> str:
+        return f"{self.count}{self.unit[0]}"
+
     def after(self, days: np.ndarray | int, times: int = 1) -> np.ndarray:
         """`days` moved on by the period, in calendar terms."""
         distinct, position = np.unique(days, return_inverse=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from gnn_tax.graph.days import PAST, UNDATED, to_days
+from gnn_tax.tables.schema import attribute_columns
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def macro_dates(table: pa.Table, lag: int, published: bool) -> np.ndarray:
     """The day on which each row of `macro` became known: its `published`, or the end of the `lag`-th year after."""
     following = (table["year"].to_numpy().astype(np.int64) + lag + 1 - 1970).astype("datetime64[Y]")
     assumed = following.astype("datetime64[D]").astype(np.int64) - 1
-    if not published:
+    if not published or "published" in attribute_columns("macro", table):
         return assumed
     stated = to_days(table, "published", PAST)
     return np.where(stated == PAST, assumed, stated)

@@ -128,7 +128,10 @@ def open_run(path: Path | str) -> Run:
 
 
 def read_config(folder: Path) -> Config:
-    return _read(folder / CONFIG)
+    config = _read(folder / CONFIG)
+    if isinstance(config.get("task"), dict):
+        config["task"].setdefault("sparse_windows", "refuse")  # format 1 has no such setting
+    return config
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -7,15 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED, Period, to_date
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.coverage import REMEDY, Coverage
 from gnn_tax.samples.rows import Samples
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.windows import samples_from_events
 from gnn_tax.tables.schema import SPLITS
 
 _PURGED = -1
+# A label is the user's own word, and real tables have quarters with a tenth of the usual positives.
+_SPARSE_LABELS = 0.05
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,45 @@ def _from_table(
     if (as_of := task.day("as_of")) is not None:
         day = np.full_like(day, as_of)
     samples = Samples(labels["enterprise_id"].to_numpy(), day, labels["label"].to_numpy())
+    if dated and not (kept := _recorded(samples, task)).all():
+        samples, labels, day = samples[kept], labels.filter(kept), day[kept]
     given = "split" in labels.column_names and labels["split"].null_count < len(labels)
     if protocol == "paper" or not (given or dated):
         return samples, _at_random(samples, task)
     if not given:
-        return samples, _by_date(day, task)
+        return samples, _by_date(samples, task)
     if labels["split"].null_count:
         raise UserError(f"labels: {labels['split'].null_count} rows have no split. Give one for all rows or none.")
     split = pc.index_in(labels["split"], pa.array(SPLITS)).to_numpy()
     if dated:
         _refuse_overlaps(day, split, task)
     return samples, split
+
+
+def _recorded(samples: Samples, task: TaskSettings) -> np.ndarray:
+    """Which dated labels to use. Each year is held against the others, and each quarter against its like."""
+    sparse = np.zeros(len(samples), bool)
+    if task.sparse_windows == "keep":
+        return ~sparse
+    year, month = np.divmod(samples.day.astype("datetime64[D]").astype("datetime64[M]").astype(int), 12)
+    for rows in (
+        np.arange(len(samples)),
+        *(np.flatnonzero(month // 3 == quarter) for quarter in np.unique(month // 3)),
+    ):
+        period = year[rows] - year[rows].min()
+        coverage = Coverage(np.bincount(period, samples.label[rows])[:, None], np.bincount(period), _SPARSE_LABELS)
+        sparse[rows] |= coverage.sparse()[period]
+    if not sparse.any():
+        return ~sparse
+    dates = " to ".join(dict.fromkeys(str(to_date(day)) for day in samples.day[sparse][[0, -1]]))
+    found = f"{sparse.sum():,} labels of {dates}, with {samples.label[sparse].sum():,} positives"
+    if task.sparse_windows == "refuse":
+        raise UserError(
+            f"Some windows have collapsed: there are {found}, while {samples.label[~sparse].mean():.1%} of the other "
+            f"labels are positive. If their outcomes are missing, correct those labels. {REMEDY}"
+        )
+    say(f"Left out the sparse windows: {found}.")
+    return ~sparse
 
 
 def _check_settings(timeline: Timeline, day: np.ndarray, dated: bool, task: TaskSettings) -> None:
@@ -160,7 +192,8 @@ def _last_windows(day: np.ndarray, window: Period) -> np.ndarray:
     return _cut(day, window, before_test[-1], days[-1])
 
 
-def _by_date(day: np.ndarray, task: TaskSettings) -> np.ndarray:
+def _by_date(samples: Samples, task: TaskSettings) -> np.ndarray:
+    day = samples.day
     days, counts = np.unique(day, return_counts=True)
     if len(days) < 3:
         raise UserError(
@@ -171,7 +204,9 @@ def _by_date(day: np.ndarray, task: TaskSettings) -> np.ndarray:
     test = int(np.clip(np.abs(earlier - 0.8).argmin(), 2, len(days) - 1))
     validation = int(np.clip(np.abs(earlier - 0.6).argmin(), 1, test - 1))
     split = _cut(day, task.window, days[validation], days[test])
-    if not np.isin([0, 1], split).all():
+    # The cuts stay unless purging has all but emptied training or validation.
+    shares = {0: earlier[validation], 1: earlier[test] - earlier[validation]}
+    if any((split == n).mean() < share / 4 or not samples.label[split == n].any() for n, share in shares.items()):
         split = _cut(day, task.window, *_cuts_after_purging(days, counts, task))
     return split
 

@@ -8,7 +8,7 @@ from gnn_tax.console import say
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import Period, to_date
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.samples.coverage import Coverage
+from gnn_tax.samples.coverage import REMEDY, Coverage
 from gnn_tax.samples.rows import Samples
 from gnn_tax.samples.settings import TaskSettings
 
@@ -70,7 +70,7 @@ def _recorded(coverage: Coverage, quarters: np.ndarray, dates: np.ndarray, task:
     """Which windows to use. A missing file or a mistyped date makes windows whose labels are false zeros."""
     starts, test_day = quarters[:, 0], task.day("test_date")
     wanted = np.full(len(starts), True) if test_day is None else starts <= test_day
-    whole, parts = coverage.sparse(), coverage.sparse_parts()
+    whole, parts = coverage.sparse(open_end=True), coverage.sparse_parts()
     sparse = whole | coverage.incomplete()
     if task.observed_until is None:
         sparse[-1] |= parts[-1, -1]  # one late date can make a window look complete
@@ -88,12 +88,12 @@ def _recorded(coverage: Coverage, quarters: np.ndarray, dates: np.ndarray, task:
             f"{coverage.counts[number].sum():,} {task.target} events, against about {coverage.expected[number]:,.0f}"
         )
     else:
-        first, end = quarters[number, parts[number].argmax() :][:2]
+        first, end = quarters[number, :-1][parts[number]][0], quarters[number, 1:][parts[number]][-1]
         found = f"next to no {task.target} events from {to_date(first)} to {to_date(end - 1)}, unlike the others"
     more = f", as have {sparse.sum() - 1} more" if sparse.sum() > 1 else ""
     raise UserError(
         f"The window from {to_date(starts[number])} has collapsed{more}: its samples have {found}. The events run "
-        f"from {to_date(dates[0])} to {to_date(dates[-1])}. Add the missing ones, or correct a stray date. Or set "
-        "task.observed_until to the last day fully recorded, task.sparse_windows=drop to leave such windows out, or "
-        "task.sparse_windows=keep if they really were so quiet."
+        f"from {to_date(dates[0])} to {to_date(dates[-1])}. Add the missing ones, or correct a stray date. "
+        + ("If the records end earlier, give their last day as task.observed_until. " if sparse[-1] else "")
+        + REMEDY
     )

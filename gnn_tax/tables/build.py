@@ -70,6 +70,10 @@ def _aligned(source: Stack, register: Register, findings: Findings, pool: Execut
         return notice_events(source, pending["enterprise_id"].result(), register.ids, findings)
     if source.name == "labels":
         source = _whole_labels(source)
+    if source.name == "macro" and pa.types.is_date((published := source.column("published")).type):
+        early = c.first(pc.less(pc.year(published), source.column("year")))
+        if early >= 0:
+            raise UserError(f"{source.where(early)}: `published` is {published[early]}, before its `year`. Correct it.")
     cleaned = clean_links(source, source.parts[0].settings.country_code, findings) if source.name == "links" else None
     table = source.table.drop_columns([NAME_OF[key] for key in keys if NAME_OF[key] in source.table.column_names])
     for key in keys:

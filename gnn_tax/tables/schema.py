@@ -31,7 +31,7 @@ def attribute_columns(name: str, table: pa.Table) -> list[str]:
     """The columns of table `name` that have no fixed meaning, sorted."""
     fixed = {*REQUIRED[name], *OPTIONAL[name]}
     if "published" in table.column_names and not pa.types.is_date(table["published"].type):
-        fixed.discard("published")  # it was declared an attribute, as a model of format 1 may know it
+        fixed.discard("published")  # a layout or a fitted model declared it an attribute
     return sorted(set(table.column_names) - fixed)
 
 

@@ -16,7 +16,7 @@ from gnn_tax.tables.numbers import Numbers, is_numeric, read_numbers
 from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, Part
 from gnn_tax.tables.schema import SPLITS
 
-DATES = ("founded", "closed", "valid_from", "valid_to", "date", "as_of", "published")
+DATES = ("founded", "closed", "valid_from", "valid_to", "date", "as_of")
 SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 SPLIT_NAMES |= {name: name for name in SPLITS}
 
@@ -93,6 +93,11 @@ def _fixed(part: Part, column: str, cells: c.Column) -> pa.Array:
 
 
 def _convert(part: Part, column: str, cells: c.Column) -> pa.Array:
+    if column == "published":
+        try:
+            return plausible(to_dates(cells, part.settings), column)
+        except c.BadCell as bad:
+            raise c.BadCell(bad.index, f"{bad}. If the column is an indicator, rename it") from None
     if column in DATES:
         return plausible(to_dates(cells, part.settings), column)
     if column in ("weight", "amount", "balance"):

@@ -23,7 +23,7 @@ from gnn_tax.models.base import Context, Model
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
-from gnn_tax.training.forecast import first_forecast, require_current
+from gnn_tax.training.forecast import first_forecast, recorded_years, require_current
 from gnn_tax.training.memory import require_room
 from gnn_tax.training.task import Data, Task, existing, identify, load_timeline
 
@@ -39,6 +39,8 @@ class Fitted:
     validation_scores: np.ndarray | None = None
     # The fit has seen the outcomes of earlier days.
     first_forecast: int | None = None
+    # How many years of past outcomes its validation rows were shown.
+    recorded_years: int = 0
 
     def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
         """Any data, seen as this model was fitted to see it."""
@@ -62,6 +64,11 @@ class Fitted:
     def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         return _checked_scores(self.model, inputs, rows)
 
+    def require_current(self, inputs: Inputs, day: int, observed_until: DateLike | None = None) -> None:
+        """Refuse data that lacks past outcomes. A training date had fewer years of them behind it in the fit too."""
+        years = self.recorded_years if day >= (self.first_forecast or day) else 0
+        require_current(inputs, day, years, observed_until)
+
     def predict(
         self,
         data: Data,
@@ -80,15 +87,14 @@ class Fitted:
         if self.first_forecast is not None and day < self.first_forecast and not in_sample:
             raise UserError(
                 f"The model was fitted on outcomes after as_of={to_date(day)}, so its scores would be no forecast. "
-                f"Choose {to_date(self.first_forecast)} or later, train with an earlier task.test_date, or add "
-                "in_sample=true."
+                f"Choose {to_date(self.first_forecast)} or later, train on earlier samples, or add in_sample=true."
             )
         # One date's features are quick to compute and seldom wanted again, so only the tables are cached.
         inputs = replace(self.inputs(data, cache), cache=None)
         rows = existing(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
-        require_current(inputs, day, observed_until)
+        self.require_current(inputs, day, observed_until)
         if inputs.timeline.simulated:
             say("The enterprises are simulated.")
         raw = self.raw_scores(inputs, rows)
@@ -103,6 +109,7 @@ class Fitted:
             name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")
         }
         parts["first_forecast"] = None if self.first_forecast is None else to_date(self.first_forecast)
+        parts["recorded_years"] = self.recorded_years
         settings = constructor_arguments(self.model)
         description = {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": settings, **parts}
         (folder / "model.json").write_text(json.dumps(description, indent=1, default=_plain))
@@ -119,7 +126,8 @@ class Fitted:
             model.load(folder, device)
         features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
         first = to_day(saved["first_forecast"]) if saved.get("first_forecast") else None
-        return cls(model, features, task, Schema(**saved["schema"]), Platt(**saved["calibration"]), None, first)
+        schema, calibration = Schema(**saved["schema"]), Platt(**saved["calibration"])
+        return cls(model, features, task, schema, calibration, None, first, saved.get("recorded_years", 0))
 
 
 @contextmanager
@@ -143,7 +151,8 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     model.fit(inputs, task.splits.train, validation, context)
     raw = _checked_scores(model, inputs, validation)
     first = first_forecast(validation.day, inputs.task, task.protocol)
-    return Fitted(model, inputs.features, inputs.task, inputs.schema, Platt.fit(validation.label, raw), raw, first)
+    calibration, years = Platt.fit(validation.label, raw), recorded_years(inputs, first)
+    return Fitted(model, inputs.features, inputs.task, inputs.schema, calibration, raw, first, years)
 
 
 def constructor_arguments(instance: object) -> dict[str, Any]:

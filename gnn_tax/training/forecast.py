@@ -1,4 +1,4 @@
-"""The dates on which a fitted model's scores are a forecast: its weights are older, and its inputs are up to date."""
+"""When a fitted model's scores are a forecast: its weights are older than the date, and its inputs are up to it."""
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from gnn_tax.samples.coverage import Coverage
 from gnn_tax.samples.settings import Protocol, TaskSettings
 
 _YEAR, _QUARTER = Period(1, "years"), Period(3, "months")
+# Records lag by some months at any tax office. A silence is borne up to this, or to the horizon if that is shorter.
+_LONGEST_SILENCE = Period(9, "months")
 
 
 def first_forecast(validation_days: np.ndarray, task: TaskSettings, protocol: Protocol) -> int | None:
@@ -22,47 +24,90 @@ def first_forecast(validation_days: np.ndarray, task: TaskSettings, protocol: Pr
     return int(validation_days.min())
 
 
-def require_current(inputs: Inputs, day: int, observed_until: DateLike | None) -> None:
-    """Refuse data whose target events stop well before `day`, since a model would take it that all have paid since.
+def recorded_years(inputs: Inputs, day: int | None) -> int:
+    """How many years of past outcomes a sample of `day` is shown."""
+    if day is None or (outcome := _outcome(inputs)) is None:
+        return 0
+    dates = inputs.event_dates(day)[outcome]
+    if (window := inputs.features.window) is not None:
+        dates = dates[dates >= Period.parse(window, "features.window").before(day)]
+    if not len(dates):
+        return 0
+    coverage = _coverage(inputs, dates, day, _QUARTER)
+    return int((coverage.counts.any(1) & ~coverage.sparse()).sum())
 
-    `observed_until` is the user's word for the last day on which they were fully recorded.
+
+def require_current(inputs: Inputs, day: int, years: int, observed_until: DateLike | None) -> None:
+    """Refuse data in which past outcomes seem to be missing, since a model would take it that all had paid.
+
+    Args:
+        years: How many years of them the model is used to.
+        observed_until: The user's word for the last day on which they were fully recorded.
     """
     if day == UNDATED:
         return
-    task, known = inputs.task, inputs.event_dates(day)
+    silence = min(inputs.task.window, _LONGEST_SILENCE, key=lambda period: period.after(day))
     if observed_until is not None:
-        if task.window.after(to_day(observed_until, "task.observed_until") + 1) <= day:
+        if silence.after(to_day(observed_until, "task.observed_until") + 1) <= day:
             raise UserError(
-                f"as_of={to_date(day)} is a whole horizon or more after task.observed_until={observed_until}, and the "
-                "model would take the time between for one in which all paid. Choose an earlier as_of."
+                f"as_of={to_date(day)} is {silence} or more after task.observed_until={observed_until}, and the model "
+                "would take the time between for one in which all paid. Choose an earlier as_of."
             )
         return
-    outcome = task.target if task.target in known else LABEL_KINDS[1]
-    vouch = f"If none is missing, vouch for that with task.observed_until={to_date(day - 1)}."
-    # A table with no rows yet is the user's way to say that nothing has happened.
-    if outcome == task.target and not len(known[outcome]) and any(map(len, known.values())):
-        raise UserError(f"The data has events before {to_date(day)}, but no {outcome}. Add those. {vouch}")
-    short = task.window.after(day) < _YEAR.after(day)
-    for kind, dates in known.items():
-        if not len(dates) or kind == LABEL_KINDS[0]:
-            continue
-        coverage = _coverage(inputs, dates, day, task.window if short else _QUARTER)
-        noun = "positive labels" if kind == LABEL_KINDS[1] else f"{kind} events"
-        found = f"The {noun} have stopped, or nearly: the last before {to_date(day)} is of {to_date(dates[-1])}"
-        stopped, paused = coverage.stopped(), coverage.paused()
-        if kind == outcome and (stopped or (paused and short)):
-            raise UserError(
-                f"{found}. The model would score as if all had paid. Add the newer ones, or choose an as_of just "
-                f"after the records end. {vouch}"
+    known, outcome = inputs.event_dates(day), _outcome(inputs)
+    events = {kind: dates for kind, dates in known.items() if kind not in LABEL_KINDS and len(dates)}
+    if gap := _gap(inputs, known, events, day, years, silence):
+        raise UserError(
+            f"{gap} The model would score as if all had paid. Add what is missing, or choose an as_of up to which "
+            f"the records are whole. If nothing is missing, vouch for that with task.observed_until={to_date(day - 1)}."
+        )
+    for kind, dates in events.items():
+        coverage = _coverage(inputs, dates, day, _QUARTER)
+        if coverage.stopped() or (kind == outcome and coverage.paused()):
+            say(f"Note: {_dwindled(kind, dates, day)} The model takes that as it stands.")
+
+
+def _outcome(inputs: Inputs) -> str | None:
+    """The kind of event or known label by which the model learns of past outcomes."""
+    if inputs.task.target in inputs.schema.events:
+        return inputs.task.target
+    return LABEL_KINDS[1] if inputs.schema.labels else None
+
+
+def _gap(
+    inputs: Inputs, known: dict[str, np.ndarray], events: dict[str, np.ndarray], day: int, years: int, silence: Period
+) -> str | None:
+    outcome = _outcome(inputs)
+    if outcome is not None and len(dates := known[outcome]):
+        coverage = _coverage(inputs, dates, day, silence, years)
+        if coverage.stopped() or coverage.paused():
+            return _dwindled(outcome, dates, day)
+        if years and (empty := coverage.sparse()[-years:].sum()) >= years / 2:
+            return (
+                f"The model was fitted with {years} years of {_noun(outcome)} behind a sample, and {empty} of the "
+                f"{years} years before {to_date(day)} have next to none."
             )
-        if stopped or paused:
-            say(f"Note: {found}. The model takes the time since for one without them.")
+    # A table with no rows is the user's way to say that nothing has happened.
+    elif outcome == inputs.task.target and events:
+        return f"The data has events before {to_date(day)}, but no {outcome}."
+    # One kind of event may come to an end, but hardly all.
+    if events and outcome not in events and _YEAR.after(last := max(d[-1] for d in events.values()), 2) < day:
+        return f"The events of every kind end by {to_date(last)}."
+    return None
 
 
-def _coverage(inputs: Inputs, dates: np.ndarray, day: int, tail: Period) -> Coverage:
-    """The years up to `day`, each cut in two where its last `tail` begins."""
-    years = range((day - int(dates[0])) // 365 + 1, -1, -1)
-    edges = np.array([_YEAR.after(day, -back) for back in years])
+def _noun(kind: str) -> str:
+    return "positive labels" if kind == LABEL_KINDS[1] else f"{kind} events"
+
+
+def _dwindled(kind: str, dates: np.ndarray, day: int) -> str:
+    return f"Up to {to_date(day)} there are far fewer {_noun(kind)} than usual; the last is of {to_date(dates[-1])}."
+
+
+def _coverage(inputs: Inputs, dates: np.ndarray, day: int, tail: Period, years: int = 0) -> Coverage:
+    """The years from the first date up to `day`, and at least `years`. Each is cut where its last `tail` begins."""
+    years = max(years, (day - int(dates[0])) // 365 + 1)
+    edges = np.array([_YEAR.after(day, -back) for back in range(years, -1, -1)])
     bounds = np.stack([edges[:-1], tail.after(edges[1:], -1), edges[1:]], 1)
     founded, closed = np.sort(inputs.timeline.founded), np.sort(inputs.timeline.closed)
     enterprises = np.searchsorted(founded, edges[1:]) - np.searchsorted(closed, edges[:-1])

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy.special import logit
 
 from gnn_tax.api import Context, FeatureSet, TaskSettings, fit, prepare
 from gnn_tax.baselines.strong import events
+from gnn_tax.baselines.strong import model as strong_model
 from gnn_tax.baselines.strong.design import Design
 from gnn_tax.baselines.strong.features import StrongFeatures
 from gnn_tax.baselines.strong.sampling import informative_rows
@@ -171,3 +173,11 @@ def test_caps_are_recorded_only_when_they_bite_and_contributions_add_up(max_nega
     values, base = model.contributions(model.frame(task.inputs, task.splits.validation.rows))
     np.testing.assert_allclose(values.sum(axis=1) + base, logit(scores), atol=1e-8)
     assert values.abs().mean().idxmax() == "f2_debt"
+
+
+def test_the_seed_picks_the_rows_that_place_the_bins(monkeypatch):
+    monkeypatch.setattr(strong_model, "parameters", partial(strong_model.parameters, bin_construct_sample_cnt=100))
+    task = prepare(make_tables(**toy()), "f1_f2")
+    fits = [fit(build("lightgbm_strong", members=1, max_trees=2), task, Context(seed)) for seed in (0, 0, 1)]
+    first, again, other = (fitted.model.boosters[0].dump_model()["feature_infos"] for fitted in fits)
+    assert first == again != other

@@ -28,6 +28,11 @@ def stopped(on, size=400, strays=0):
     return frames | {"events": events.drop(lost[strays:]), "enterprises": pd.concat([frames["enterprises"], new])}
 
 
+def started(on, size=400):
+    frames = toy(size)
+    return frames | {"events": frames["events"].query("kind != 'tax_arrears' or date >= @on")}
+
+
 @pytest.mark.parametrize(
     ("frames", "as_of", "horizon"),
     [
@@ -38,10 +43,13 @@ def stopped(on, size=400, strays=0):
         (stopped("2016-01-01", size=30), "2021-01-01", "1y"),
         (stopped("2000-01-01"), "2021-01-01", "1y"),
         (stopped("2020-09-01"), "2021-01-01", "3m"),
+        (stopped("2020-04-01"), "2021-01-01", "1y"),
         (toy(), "2030-01-01", "1y"),
+        (started("2020-11-01", 2000), "2021-01-01", "1y"),
+        (started("2020-01-01"), "2021-01-01", "1y"),
     ],
 )
-def test_arrears_that_have_stopped_are_refused_unless_the_user_vouches(frames, as_of, horizon):
+def test_arrears_that_seem_to_be_missing_are_refused_unless_the_user_vouches(frames, as_of, horizon):
     fitted, tables = fitted_on(toy(), horizon=horizon), make_tables(**frames)
     with pytest.raises(UserError, match=r"tax_arrears.*task\.observed_until=") as refusal:
         fitted.predict(tables, as_of)
@@ -55,8 +63,10 @@ def test_past_labels_that_have_stopped_are_refused_too():
     frames = with_labels(toy())
     fitted, tables = fitted_on(frames, horizon="1y"), make_tables(**frames)
     assert len(fitted.predict(tables, "2021-01-01")) == 400
-    with pytest.raises(UserError, match="positive labels have stopped"):
+    with pytest.raises(UserError, match="far fewer positive labels"):
         fitted.predict(tables, "2024-01-01")
+    with pytest.raises(UserError, match="events of every kind end by 2015"):
+        fitted.predict(make_tables(**frames | {"events": frames["events"].query("date < '2016'")}), "2021-01-01")
 
 
 def test_what_is_up_to_date_or_unread_is_not_refused(capsys):
@@ -66,9 +76,11 @@ def test_what_is_up_to_date_or_unread_is_not_refused(capsys):
     for events in (frames["events"], spring):
         assert len(fitted.predict(make_tables(**frames | {"events": events}), "2021-01-01")) == 400
     assert len(fitted_on(frames, "f1_f2").predict(make_tables(**stopped("2017-01-01")), "2021-01-01")) == 401
+    recent = fitted_on(frames, gnn_tax.FeatureSet(window="1y"))
+    assert len(recent.predict(make_tables(**started("2020-01-01")), "2021-01-01")) == 400
     assert "Note" not in capsys.readouterr().err
     fitted_on(frames).predict(make_tables(**frames), "2021-07-01")
-    assert "the last before 2021-07-01 is of 2020-12-31" in capsys.readouterr().err
+    assert "far fewer tax_arrears events than usual; the last is of 2020-12-31" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -86,8 +86,14 @@ def test_a_table_under_nearly_its_name_is_not_left_out_in_silence(cli, name):
     cli("export what=tables data=tables data.path=data out=without")
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%Y年%m月%d日"])
-@pytest.mark.parametrize("name", ["enterprises", "events", "history"])
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [
+        *(("enterprises", s) for s in ("%Y-%m-%d", "%Y-%m", "%Y年%m月", "%d-%b-%y", "%B %d, %Y", "%m/%d/%y", "%b %Y")),
+        *(("events", s) for s in ("%Y%m%d", "%d.%m.%Y")),
+        ("history", "%Y年%m月%d日"),
+    ],
+)
 def test_dates_among_the_attributes_are_named_and_hidden(cli, rule, name, spelling):
     frames = toy()
     ended = dates(np.random.default_rng(0), len(frames[name]), "2021-01-01", "2022-12-31").strftime(spelling)

@@ -7,8 +7,10 @@ import gnn_tax
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
 from gnn_tax.runs.config import task_of
+from gnn_tax.sources.folder import Folder
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.write import write_tables
+from tests.commands.files import write_csv
 from tests.toy import toy
 
 
@@ -42,13 +44,24 @@ def test_a_published_date_overrides_the_lag_and_is_no_feature():
     expected = {2015: 2013, 2016: 2015, 2017: 2015, 2018: 2015, 2019: 2016, 2020: 2018}
     assert years_seen(gnn_tax.prepare(tables)) == expected
     assert years_seen(gnn_tax.prepare(tables, protocol="paper")) == {year: year - 1 for year in expected}
-    firms = gnn_tax.hetero_data(tables, "2019-03-01")["enterprise"]
-    assert firms.x[:, firms.x_names.index("f1_growth")].nan_to_num().max() == 2018
+    for protocol, year in {"temporal": 2018, "paper": 2019}.items():
+        firms = gnn_tax.hetero_data(tables, "2020-03-01", protocol=protocol)["enterprise"]
+        assert firms.x[:, firms.x_names.index("f1_growth")].nan_to_num().max() == year
 
 
 def test_a_published_cell_must_be_a_date():
-    with pytest.raises(UserError, match="`published` is 'yes', which is not a date"):
+    with pytest.raises(UserError, match=r"`published` is 'yes', which is not a date.*rename it"):
         make_tables(**frames_with({2015: "yes"}))
+    with pytest.raises(UserError, match="`published` is 2005-03-01, before its `year`"):
+        make_tables(**frames_with({2015: "2005-03-01"}))
+
+
+def test_a_published_column_that_is_declared_a_category_dates_nothing(tmp_path):
+    write_csv(tmp_path / "data", frames_with(lambda year: 7))
+    (tmp_path / "data/layout.yaml").write_text("sources: [{table: macro, files: macro.csv, categories: [published]}]")
+    frame = gnn_tax.prepare(Folder(tmp_path / "data")).frame().dropna(subset="f1_growth")
+    assert set(frame["f1_published"]) == {"7"}
+    assert (frame["f1_growth"] == pd.to_datetime(frame["as_of"]).dt.year - 2).all()
 
 
 def test_published_is_an_attribute_like_any_other_outside_macro():

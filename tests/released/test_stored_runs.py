@@ -64,6 +64,16 @@ def test_a_stored_run_knows_which_outcomes_it_has_seen(stored, folder, first):
         open_run(stored / folder).predict("2018-12-31", Folder(stored / "data/events"))
 
 
+def test_a_stored_run_is_redone_by_its_own_settings_and_kept(stored, tmp_path):
+    shutil.copytree(stored / "others/simulated", tmp_path / "run")
+    line = ["train", "model=logistic", "data.enterprises=2000", "device=cpu", "task.macro_lag=0"]
+    assert main([*line, f"hydra.run.dir={tmp_path}/run"]) == 0
+    (kept,) = (tmp_path / "run/.superseded").iterdir()
+    assert open_run(tmp_path / "run").metrics["test"]["pr_auc"] == pytest.approx(
+        open_run(kept).metrics["test"]["pr_auc"], abs=1e-3
+    )
+
+
 def test_explain_finds_a_stored_runs_own_data_unchanged(stored, tmp_path):
     assert main(["explain", f"run={stored}/others/simulated", f"out={tmp_path}"]) == 0
     assert (tmp_path / "contact_weight.csv").exists()

@@ -6,13 +6,13 @@ import pytest
 
 from gnn_tax.errors import UserError
 from tests.samples.test_splits import splits_of, years
-from tests.toy import dates, toy
+from tests.toy import dates, toy, with_labels
 
 ALL = {"train": [2015, 2016, 2017, 2018], "validation": [2019], "test": [2020]}
 
 
-def without(start, end, left=0):
-    frames = toy(1500)
+def without(start, end, left=0, size=1500):
+    frames = toy(size)
     events = frames["events"]
     lost = events.index[(events["kind"] == "tax_arrears") & events["date"].between(start, end)]
     return frames | {"events": events.drop(lost[left:])}
@@ -48,6 +48,7 @@ def register(when, size=3000, founded="2000-01-01", seed=0):
         (without("2015", "2015-12-31", left=3), {}, "2015-01-01 has collapsed"),
         (without("2016", "2019-12-31", left=9), {}, "2016-01-01 has collapsed, as have 3 more"),
         (without("2018-04-01", "2018-06-30"), {}, "next to no tax_arrears events from 2018-04-02 to 2018-07-01"),
+        (without("2019-04-01", "2019-12-31", size=300), {}, "2019-01-01 has collapsed"),
         (without("2020", "2020-12-31", left=3), {"test_date": "2020-01-01", "sparse_windows": "drop"}, "window"),
         (with_strays("2008-05-01", "2009-05-01"), {}, "2009-01-01 has collapsed, as have 4 more.*2008-05-01"),
         (with_strays("2022-12-01", "2021-03-01", "2021-12-01"), {}, "2021-01-01 has collapsed"),
@@ -67,6 +68,18 @@ def test_each_remedy_works():
     assert years(splits_of(without("2019", "2019-12-31"), observed_until="2018-12-31"))["test"] == [2018]
     assert years(splits_of(without("2019", "2019-12-31"), test_date="2018-01-01"))["test"] == [2018]
     assert years(splits_of(without("2020", "2020-12-31", left=9), observed_until="2020-12-31")) == ALL
+
+
+@pytest.mark.parametrize(("year", "left"), [(2016, 0), (2019, 2), (2020, 5)])
+def test_labels_from_a_table_are_held_to_the_same(year, left):
+    frames = with_labels(without(str(year), f"{year}-12-31", left))
+    with pytest.raises(UserError, match=f"collapsed.*labels of {year}-01-01"):
+        splits_of(frames, horizon="1y")
+    assert years(splits_of(frames, horizon="1y", sparse_windows="keep")) == ALL
+    kept = years(splits_of(frames, horizon="1y", sparse_windows="drop"))
+    assert sorted(kept["train"] + kept["validation"] + kept["test"]) == [
+        other for other in range(2015, 2021) if other != year
+    ]
 
 
 def notices(*days):

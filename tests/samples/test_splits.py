@@ -162,7 +162,7 @@ def monthly(months, sizes=None):
     return {"enterprises": labels[["enterprise_id"]].drop_duplicates(), "labels": labels.drop(columns="number")}
 
 
-@pytest.mark.parametrize(("months", "kept"), [(25, [1, 1, 1]), (37, [9, 3, 3]), (47, [15, 5, 5])])
+@pytest.mark.parametrize(("months", "kept"), [(25, [1, 1, 1]), (37, [9, 3, 3]), (47, [15, 5, 5]), (62, [24, 8, 8])])
 def test_monthly_labels_are_split_whenever_three_windows_fit(months, kept):
     days = splits_of(monthly(months), horizon="1y").groupby("split")["as_of"]
     assert days.nunique()[["train", "validation", "test"]].tolist() == kept
