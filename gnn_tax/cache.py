@@ -10,6 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from gnn_tax.errors import UserError
+from gnn_tax.paths import source_files
 from gnn_tax.sources.base import digest
 
 _PREPARING = ("tables", "sources", "graph", "samples", "features", "conf/layout")
@@ -22,8 +23,7 @@ def default_cache() -> Path:
 
 @functools.cache
 def _code_digest() -> str:
-    files = [path for part in _PREPARING for path in (Path(__file__).parent / part).rglob("*")]
-    return digest(files=sorted(path for path in files if path.suffix in (".py", ".yaml")))
+    return digest(files=source_files(_PREPARING))
 
 
 def cached_folder(root: Path, key: str, fill: Callable[[Path], None]) -> Path:

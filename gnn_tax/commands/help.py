@@ -5,6 +5,8 @@ import re
 import textwrap
 from pathlib import Path
 
+from gnn_tax.paths import CONF
+
 COMMANDS = {
     "train": "Fit and score one model, or a sweep of them",
     "report": "Compare runs: tables, figures and paired intervals",
@@ -14,7 +16,6 @@ COMMANDS = {
     "inspect": "Show what was read, merged and set aside, and what may leak",
     "export": "Write the features, tables or graph for other tools",
 }
-CONF = Path(__file__).parents[1] / "conf"
 
 _FLAGS = """Flags:
   -cd, --config-dir DIR   also look for configs in DIR, such as DIR/model/mine.yaml

@@ -12,10 +12,10 @@ import site
 import sys
 from pathlib import Path
 
+from gnn_tax.paths import source_files
 from gnn_tax.runs.job import Config
 from gnn_tax.sources.base import Source, digest
 
-_PACKAGE = Path(__file__).parents[1]
 # The parts that decide a run's results. Editing a report or a command redoes nothing.
 _DECIDING = (
     "tables",
@@ -59,7 +59,7 @@ def versions_of(config: Config) -> dict[str, str]:
 
 @functools.cache
 def _installed() -> dict[str, str]:
-    files = sorted(path for part in _DECIDING for path in (_PACKAGE / part).rglob("*.py"))
+    files = source_files(_DECIDING)
     versions = {"code": digest(files=files)[:16], "python": platform.python_version()}
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):

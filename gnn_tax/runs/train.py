@@ -11,6 +11,7 @@ import yaml
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.base import Model
+from gnn_tax.paths import CONF
 from gnn_tax.runs.config import checked
 from gnn_tax.runs.execute import execute
 from gnn_tax.runs.folder import Run, open_run
@@ -18,8 +19,6 @@ from gnn_tax.runs.job import Config, Job
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.sources.base import Source
 from gnn_tax.training.fitted import constructor_arguments
-
-_CONF = Path(__file__).parents[1] / "conf"
 
 
 def train(
@@ -57,7 +56,7 @@ def train(
 def _section(instance: Model | Source, group: str) -> Config:
     """Named as on the command line if the package has a config for the class."""
     kind, settings = type(instance), constructor_arguments(instance)
-    for path in sorted((_CONF / group).glob("*.yaml")):
+    for path in sorted((CONF / group).glob("*.yaml")):
         config = yaml.safe_load(path.read_bytes())
         target = config.get(group, config).get("_target_", "")
         if target.endswith(f".{kind.__name__}") and pydoc.locate(target) is kind:

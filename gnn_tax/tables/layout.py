@@ -3,18 +3,18 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from gnn_tax.errors import UserError
+from gnn_tax.paths import CONF
 from gnn_tax.tables.headers import column_name, header_key
 from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, WITH_ATTRIBUTES, standard_headers
 from gnn_tax.tables.settings import Settings
 
-READY = Path(str(files("gnn_tax.conf"))) / "layout"
+READY = CONF / "layout"
 IN_FOLDER = "layout.yaml"
 SETTINGS = [setting.name for setting in fields(Settings)]
 
