@@ -1,16 +1,17 @@
 # Every target sets up .venv first, if need be. Choose the interpreter with PYTHON=python3.12.
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST_VENV ?= .venv-lowest
 TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test test-cuda lint
+.PHONY: install demo test test-cuda test-slurm test-lowest lint
 
 install: $(READY)
 
 # torch goes first, so that no other package chooses its version.
-$(READY): pyproject.toml
+$(READY): pyproject.toml setup.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check '$(TORCH)'
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
@@ -25,6 +26,21 @@ test: $(READY)
 
 test-cuda: $(READY)
 	$(BIN)/pytest -m cuda $(ARGS)
+
+test-slurm: $(READY)
+	$(BIN)/pytest -m slurm $(ARGS)
+
+# Every dependency at its lower bound, in an environment of its own; torch too, unless you set TORCH.
+# It needs Python 3.11, as some of those releases have no wheels for later ones.
+test-lowest: BIN := $(LOWEST_VENV)/bin
+test-lowest: PINS := $(LOWEST_VENV)/lowest.txt
+test-lowest:
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(LOWEST_VENV)
+	$(BIN)/python scripts/lowest_versions.py $(if $(filter file,$(origin TORCH)),,'$(TORCH)') >$(PINS)
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint $(PINS) torch
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint $(PINS) --editable '.[dev]'
+	$(BIN)/pip check
+	$(BIN)/pytest $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
