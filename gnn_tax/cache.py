@@ -15,6 +15,7 @@ from filelock import FileLock
 from gnn_tax.checksums import checksums, damaged
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
+from gnn_tax.paths import source_files
 from gnn_tax.sources.base import digest
 
 T = TypeVar("T")
@@ -32,8 +33,7 @@ def default_cache() -> Path:
 
 @functools.cache
 def _code_digest() -> str:
-    files = [path for part in _PREPARING for path in (Path(__file__).parent / part).rglob("*")]
-    return digest(files=sorted(path for path in files if path.suffix in (".py", ".yaml")))
+    return digest(files=source_files(_PREPARING))
 
 
 def cached(root: Path, key: str, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
