@@ -79,6 +79,12 @@ class Inputs:
         columns = self.schema.events.get(kind, {})
         return _frame(list(take(self.timeline.events.get(kind), columns, rows).items()), len(rows))
 
+    def event_dates(self, day: int) -> dict[str, np.ndarray]:
+        """For each kind of event or known label, its dates before `day`, oldest first."""
+        tables = {kind: self.timeline.events.get(kind) for kind in self.schema.events} | self._labels
+        exists = self.timeline.founded < day
+        return {kind: day - visible_events(table, day, exists).age for kind, table in tables.items()}
+
     def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """`compute()`, from disk if any job has run it on these inputs and rows. It must hold nothing fitted.
 
@@ -97,7 +103,7 @@ class Inputs:
             require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 
     def _attributes(self, rows: Rows) -> list[tuple[str, Column]]:
-        return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.macro_lag)
+        return attribute_features(self.timeline, self.schema, rows, self.features.steps, self.task.lag())
 
     def _f3(self, rows: Rows, columns: int) -> np.ndarray:
         values = np.empty((columns, len(rows)))

@@ -12,11 +12,23 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.tables.cells import as_string, matches
+from gnn_tax.tables.dates import MONTHS
 from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
 Columns = dict[str, str]
+_YEAR, _MONTH = r"(19|20)\d\d", r"(0?[1-9]|1[0-2])"
+_MONTH_NAME = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
+_SPELLINGS = (
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d",
+    rf"{_YEAR}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
+    rf"{_YEAR}[-/年]{_MONTH}月?|{_MONTH}/{_YEAR}|{_YEAR}-?q[1-4]",
+    rf"(\d\d?[-/ ]?)?{_MONTH_NAME}[-/ ]?(\d\d?,? )?(\d\d){{1,2}}",
+)
+_DATE = f"(?i)^({'|'.join(_SPELLINGS)})(日|[ T]|$)"
 
 
 @dataclass(frozen=True)
@@ -30,9 +42,17 @@ class Schema:
     events: dict[str, Columns]
     labels: bool  # whether labels whose window has ended are inputs
     dated: bool = True  # whether the samples had dates
+    published: bool = False  # whether `published` dates in `macro` say when its rows are known
 
     @classmethod
-    def of(cls, timeline: Timeline, features: FeatureSet, task: TaskSettings, day: int = UNDATED) -> "Schema":
+    def of(
+        cls,
+        timeline: Timeline,
+        features: FeatureSet,
+        task: TaskSettings,
+        day: int = UNDATED,
+        protocol: Protocol = "temporal",
+    ) -> "Schema":
         """What `features` allows. A kind first seen on or after `day`, the last training date, is left out."""
         _refuse_unknown("links", features.links, [*timeline.links, *timeline.relations])
         dated_labels = timeline.labels is not None and timeline.labels["as_of"][0].as_py() != UNDATED
@@ -46,17 +66,22 @@ class Schema:
             table = timeline.events[kind]
             return table.slice(0, np.searchsorted(table["date"].to_numpy(), day))
 
+        def usable(name: str, table: pa.Table | None, *also: str) -> Columns:
+            dates = date_columns(name, table)
+            return {column: kind for column, kind in _columns(name, table, *also).items() if column not in dates}
+
         enterprises = timeline.enterprises
         return cls(
-            macro=_columns("macro", timeline.macro) if features.f1 else {},
-            attributes=_columns("enterprises", enterprises, "region") if features.f2 else {},
+            macro=usable("macro", timeline.macro) if features.f1 else {},
+            attributes=usable("enterprises", enterprises, "region") if features.f2 else {},
             age=features.f2 and "founded" in enterprises.column_names,
-            history=_columns("history", timeline.history) if features.f2 else {},
+            history=usable("history", timeline.history) if features.f2 else {},
             links=seen(timeline.links, "start", features.links),
             relations=seen(timeline.relations, "start", features.links),
-            events={kind: _columns("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
+            events={kind: usable("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
             dated=day != UNDATED,
+            published=protocol != "paper",
         )
 
     def width(self, steps: int) -> int:
@@ -106,6 +131,17 @@ class Schema:
             _require("events", timeline.events[kind], self.events[kind])
         if self.labels and timeline.labels is None:
             say("The model may use past labels as inputs. This data has none, so it scores without them.")
+
+
+def date_columns(name: str, table: pa.Table | None) -> list[str]:
+    """The attributes that mostly hold dates. No time rule covers them, so one such as `closed_on` shows the future."""
+
+    def holds_dates(column: pa.ChunkedArray) -> bool:
+        filled = column.chunk(0).dictionary if pa.types.is_dictionary(column.type) else column.drop_null()
+        some = pc.unique(as_string(filled.take(np.arange(0, len(filled), 1 + len(filled) // 200))))
+        return len(some) > 0 and matches(some, _DATE).mean() > 0.5
+
+    return [] if table is None else [column for column in attribute_columns(name, table) if holds_dates(table[column])]
 
 
 def _columns(name: str, table: pa.Table | None, *also: str) -> Columns:

@@ -12,10 +12,10 @@ import site
 import sys
 from pathlib import Path
 
+from gnn_tax.paths import source_files
 from gnn_tax.runs.job import Config
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.sources.base import digest
 
-_PACKAGE = Path(__file__).parents[1]
 # The parts that decide a run's results. Editing a report or a command redoes nothing.
 _DECIDING = (
     "tables",
@@ -36,11 +36,6 @@ def config_digest(config: Config) -> str:
     return digest(json.dumps(config, sort_keys=True))
 
 
-def data_fingerprint(source: Source) -> str:
-    """The key under which the cache holds this source."""
-    return digest(type(source).__qualname__, source.fingerprint())
-
-
 def run_key(config: Config, fingerprint: str, versions: dict[str, str]) -> str:
     return digest(config_digest(config), fingerprint, sorted(versions.items()))
 
@@ -59,7 +54,7 @@ def versions_of(config: Config) -> dict[str, str]:
 
 @functools.cache
 def _installed() -> dict[str, str]:
-    files = sorted(path for part in _DECIDING for path in (_PACKAGE / part).rglob("*.py"))
+    files = source_files(_DECIDING)
     versions = {"code": digest(files=files)[:16], "python": platform.python_version()}
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):

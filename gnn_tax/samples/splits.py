@@ -1,20 +1,25 @@
 """Training, validation and test rows."""
 
+import difflib
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gnn_tax.console import say
 from gnn_tax.errors import UserError
-from gnn_tax.graph.days import UNDATED, Period, to_date
+from gnn_tax.graph.days import FUTURE, PAST, UNDATED, Period, to_date
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.samples.coverage import REMEDY, Coverage
 from gnn_tax.samples.rows import Samples
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.windows import samples_from_events
 from gnn_tax.tables.schema import SPLITS
 
 _PURGED = -1
+# A label is the user's own word, and real tables have quarters with a tenth of the usual positives.
+_SPARSE_LABELS = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,14 @@ def make_splits(
     splits = Splits(*(samples[np.flatnonzero(split == number)] for number in range(3)))
     for name, part in splits.items():
         if both_classes and not 0 < part.label.sum() < len(part):
+            remedy = (
+                "Add data, or check task.target, task.horizon and task.min_age"
+                if timeline.labels is None
+                else "Add labels, or choose the rows of each split in a `split` column"
+            )
             raise UserError(
                 f"The {name} split has {len(part)} samples and {part.label.sum()} positives, and needs both "
-                "classes. Add data, lengthen task.horizon, or check task.target, task.min_age and the labels."
+                f"classes. {remedy}."
             )
     return splits
 
@@ -66,17 +76,45 @@ def _from_table(
     if (as_of := task.day("as_of")) is not None:
         day = np.full_like(day, as_of)
     samples = Samples(labels["enterprise_id"].to_numpy(), day, labels["label"].to_numpy())
+    if dated and not (kept := _recorded(samples, task)).all():
+        samples, labels, day = samples[kept], labels.filter(kept), day[kept]
     given = "split" in labels.column_names and labels["split"].null_count < len(labels)
     if protocol == "paper" or not (given or dated):
         return samples, _at_random(samples, task)
     if not given:
-        return samples, _by_date(day, task.window)
+        return samples, _by_date(samples, task)
     if labels["split"].null_count:
         raise UserError(f"labels: {labels['split'].null_count} rows have no split. Give one for all rows or none.")
     split = pc.index_in(labels["split"], pa.array(SPLITS)).to_numpy()
     if dated:
         _refuse_overlaps(day, split, task)
     return samples, split
+
+
+def _recorded(samples: Samples, task: TaskSettings) -> np.ndarray:
+    """Which dated labels to use. Each year is held against the others, and each quarter against its like."""
+    sparse = np.zeros(len(samples), bool)
+    if task.sparse_windows == "keep":
+        return ~sparse
+    year, month = np.divmod(samples.day.astype("datetime64[D]").astype("datetime64[M]").astype(int), 12)
+    for rows in (
+        np.arange(len(samples)),
+        *(np.flatnonzero(month // 3 == quarter) for quarter in np.unique(month // 3)),
+    ):
+        period = year[rows] - year[rows].min()
+        coverage = Coverage(np.bincount(period, samples.label[rows])[:, None], np.bincount(period), _SPARSE_LABELS)
+        sparse[rows] |= coverage.sparse()[period]
+    if not sparse.any():
+        return ~sparse
+    dates = " to ".join(dict.fromkeys(str(to_date(day)) for day in samples.day[sparse][[0, -1]]))
+    found = f"{sparse.sum():,} labels of {dates}, with {samples.label[sparse].sum():,} positives"
+    if task.sparse_windows == "refuse":
+        raise UserError(
+            f"Some windows have collapsed: there are {found}, while {samples.label[~sparse].mean():.1%} of the other "
+            f"labels are positive. If their outcomes are missing, correct those labels. {REMEDY}"
+        )
+    say(f"Left out the sparse windows: {found}.")
+    return ~sparse
 
 
 def _check_settings(timeline: Timeline, day: np.ndarray, dated: bool, task: TaskSettings) -> None:
@@ -86,14 +124,49 @@ def _check_settings(timeline: Timeline, day: np.ndarray, dated: bool, task: Task
         raise UserError("The labels are dated, so say how long their window is, as in task.horizon=1y or 30d.")
     if dated and task.as_of is not None:
         raise UserError("task.as_of is for undated labels, and these have an as_of of their own.")
-    if not dated and timeline.events and task.as_of is None:
+    if not dated and task.as_of is None and (tables := _dated_tables(timeline)):
         raise UserError(
-            "The labels have no as_of but the events are dated, so events after the outcome could leak into "
-            "the inputs. Set task.as_of to the date of the prediction."
+            f"The labels have no as_of but there are dates in {', '.join(tables)}, so rows from after the outcome "
+            "could leak into the inputs. Set task.as_of to the date of the prediction."
         )
+    _check_target(list(timeline.events), task.target)
     for name in ("test_date", "observed_until"):
         if task.day(name) is not None:
             raise UserError(f"task.{name} is for labels derived from events. With a labels table, use its split.")
+
+
+def _dated_tables(timeline: Timeline) -> list[str]:
+    def bounded(tables: dict[str, pa.Table]) -> bool:
+        return any(
+            (t["start"].to_numpy() > PAST).any() or (t["end"].to_numpy() < FUTURE).any() for t in tables.values()
+        )
+
+    dated = {
+        # Through a tie, a firm that was founded after the outcome tells of it: a bankrupt's successor, say.
+        "enterprises": (timeline.links or timeline.relations) and (timeline.founded > PAST).any(),
+        "links": bounded(timeline.links),
+        "relations": bounded(timeline.relations),
+        "events": timeline.events,
+        "macro": timeline.macro,
+        "history": timeline.history,
+    }
+    return [name for name, is_dated in dated.items() if is_dated]
+
+
+def _check_target(kinds: list[str], target: str) -> None:
+    """Beside a labels table the target still says who is a repeat offender, and which events must be up to date."""
+    if target in kinds:
+        return
+    if target != TaskSettings.target:
+        raise UserError(
+            f"No event has the kind task.target={target}. Kinds of event in the data: {', '.join(kinds) or 'none'}. "
+            "Leave task.target out if only the labels tell of the outcome."
+        )
+    if close := difflib.get_close_matches(target, kinds, 1, cutoff=0.85):
+        raise UserError(
+            f"No event has the kind task.target={target}, but some have {close[0]}. Set task.target={close[0]}, or "
+            "rename that kind if it is not what the labels are about."
+        )
 
 
 def _at_random(samples: Samples, task: TaskSettings) -> np.ndarray:
@@ -119,7 +192,8 @@ def _last_windows(day: np.ndarray, window: Period) -> np.ndarray:
     return _cut(day, window, before_test[-1], days[-1])
 
 
-def _by_date(day: np.ndarray, window: Period) -> np.ndarray:
+def _by_date(samples: Samples, task: TaskSettings) -> np.ndarray:
+    day = samples.day
     days, counts = np.unique(day, return_counts=True)
     if len(days) < 3:
         raise UserError(
@@ -129,7 +203,32 @@ def _by_date(day: np.ndarray, window: Period) -> np.ndarray:
     earlier = (np.cumsum(counts) - counts) / len(day)
     test = int(np.clip(np.abs(earlier - 0.8).argmin(), 2, len(days) - 1))
     validation = int(np.clip(np.abs(earlier - 0.6).argmin(), 1, test - 1))
-    return _cut(day, window, days[validation], days[test])
+    split = _cut(day, task.window, days[validation], days[test])
+    # The cuts stay unless purging has all but emptied training or validation.
+    shares = {0: earlier[validation], 1: earlier[test] - earlier[validation]}
+    if any((split == n).mean() < share / 4 or not samples.label[split == n].any() for n, share in shares.items()):
+        split = _cut(day, task.window, *_cuts_after_purging(days, counts, task))
+    return split
+
+
+def _cuts_after_purging(days: np.ndarray, counts: np.ndarray, task: TaskSettings) -> tuple[int, int]:
+    """The first days of validation and test that leave the most rows in the proportion 60/20/20."""
+    rows_before = np.r_[0, np.cumsum(counts)]
+    # For a cut at each day, the rows before it, and those whose window has ended by then.
+    before, ended = rows_before[:-1], rows_before[np.searchsorted(task.window.after(days), days, "right")]
+    # A later validation cut adds training rows and takes validation rows, so the best is where their shares meet.
+    test = np.tile(np.arange(len(days)), 2)
+    meeting = np.searchsorted(ended / 3 + before, ended)
+    validation = np.r_[meeting - 1, meeting].clip(0, len(days) - 1)
+    smallest = np.min([ended[validation] / 3, ended[test] - before[validation], rows_before[-1] - before[test]], 0)
+    best = int(smallest.argmax())
+    if smallest[best] <= 0:
+        raise UserError(
+            f"The labels run from {to_date(days[0])} to {to_date(days[-1])}, and a split by date needs three dates "
+            f"whose windows (task.horizon={task.horizon}) do not overlap. Add labels of earlier or later dates, or "
+            "use labels with a shorter window."
+        )
+    return days[validation[best]], days[test[best]]
 
 
 def _cut(day: np.ndarray, window: Period, validation: int, test: int) -> np.ndarray:

@@ -61,7 +61,7 @@ def stack(name: str, parts: list[Part], findings: Findings) -> Stack:
         check_column(f"Column `{column}` of `{name}`", sum(piece.nbytes for piece in cells))
         if column in NAME_OF and column in FIXED[name] and len(cells) == 1 and _is_coded_text(cells[0]):
             pieces = [c.one_chunk(cells[0])]  # Each id is then looked up once, however many rows it has.
-        elif column in FIXED[name]:
+        elif column in FIXED[name] and not (column == "published" and column in parts[0].types):
             pieces = [_fixed(part, column, piece) for part, piece in zip(parts, cells, strict=True)]
         else:
             pieces = _attribute(parts, column, cells, findings)
@@ -93,6 +93,11 @@ def _fixed(part: Part, column: str, cells: c.Column) -> pa.Array:
 
 
 def _convert(part: Part, column: str, cells: c.Column) -> pa.Array:
+    if column == "published":
+        try:
+            return plausible(to_dates(cells, part.settings), column)
+        except c.BadCell as bad:
+            raise c.BadCell(bad.index, f"{bad}. If the column is an indicator, rename it") from None
     if column in DATES:
         return plausible(to_dates(cells, part.settings), column)
     if column in ("weight", "amount", "balance"):
