@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import re
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -10,6 +9,7 @@ from hydra.core.utils import env_override
 from omegaconf import DictConfig, flag_override
 
 from gnn_tax.commands.config import plain, short_errors
+from gnn_tax.commands.quoting import escaped
 from gnn_tax.errors import UserError
 from gnn_tax.runs.job import Config
 
@@ -24,7 +24,7 @@ def env_set(
     with flag_override(config.hydra, "readonly", False):
         config.hydra.job.num, config.hydra.job.id = number, job_id or str(number)
         if folder:
-            config.hydra.runtime.output_dir = literal(folder.resolve())
+            config.hydra.runtime.output_dir = escaped(str(folder.resolve()))
     HydraConfig.instance().set_config(config)  # what ${hydra:job.num} reads
     try:
         with short_errors():
@@ -44,8 +44,3 @@ def job_settings(config: DictConfig, number: int = 0) -> Config:
         settings = plain(config)
     del settings["variants"]
     return settings
-
-
-def literal(path: Path) -> str:
-    """The path as an OmegaConf value in which `${` starts no interpolation."""
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", str(path))

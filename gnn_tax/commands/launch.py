@@ -19,7 +19,8 @@ from omegaconf import DictConfig, OmegaConf
 from submitit.core.utils import UncompletedJobError
 
 from gnn_tax.commands.config import CommandLine
-from gnn_tax.commands.environment import env_set, literal
+from gnn_tax.commands.environment import env_set
+from gnn_tax.commands.quoting import escaped
 from gnn_tax.commands.slurm import OUT_OF_TIME, check_log_folder, run_array
 from gnn_tax.console import say
 from gnn_tax.errors import UserError
@@ -38,7 +39,7 @@ def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job], o
     """Why each job that failed did so, by its folder."""
     root.mkdir(parents=True, exist_ok=True)
     # The launcher would make a subfolder of its own, and resolve env_set without the job's settings.
-    config.hydra.sweep.dir, config.hydra.sweep.subdir = literal(root.resolve()), "."
+    config.hydra.sweep.dir, config.hydra.sweep.subdir = escaped(str(root.resolve())), "."
     config.hydra.job.env_set = {}
     placed = [replace(job, folder=job.folder.resolve()) for job in jobs]  # a job may start in another directory
     task = _Task(line, placed, origins, config.hydra.launcher._target_.rpartition(".")[2], os.getpid())
@@ -102,7 +103,7 @@ class _Task:
             return {}
         (number, overrides), hydra = origin, HydraConfig.get()
         config = self.line.compose(overrides)
-        config.hydra.sweep.dir = literal(Path(hydra.sweep.dir))
+        config.hydra.sweep.dir = escaped(hydra.sweep.dir)
         environment = env_set(config, number, hydra.job.id if self.launcher == "SlurmLauncher" else None, job.folder)
         if self.launcher == "JoblibLauncher" and (threads := environment.get("OMP_NUM_THREADS")):
             # joblib sets these too, and their libraries would prefer them.

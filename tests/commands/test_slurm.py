@@ -50,9 +50,11 @@ def test_an_array_gives_the_results_of_a_plain_sweep_under_any_directory(cli, ru
     assert results("array") == results("plain")
 
 
-def test_a_directory_that_slurm_would_read_as_a_pattern_is_refused(cli, line):
-    assert "submitit_folder=DIR" in cli(f"{line} hydra.sweep.dir=top5%x", status=1).err
-    cli(f"{line} hydra.sweep.dir=top5%x hydra.launcher.submitit_folder=logs")
+def test_a_directory_that_slurm_would_read_as_a_pattern_is_refused(line):
+    with running(f"{line} hydra.sweep.dir=top5%x") as sweep:
+        assert "submitit_folder=DIR" in ending(sweep, 30)[1]
+    with running(f"{line} hydra.sweep.dir=top5%x hydra.launcher.submitit_folder=logs") as sweep:
+        assert ending(sweep)[0] == 0
     assert len(finished("top5%x")) == 1
 
 
@@ -122,6 +124,6 @@ def test_ctrl_c_cancels_the_array(line):
     wait_for(lambda: not queue(), 30)
 
 
-def test_jobs_are_named_after_the_package(cli, line):
-    cli(line)
-    assert started(0)["SLURM_JOB_NAME"] == "gnn-tax"
+def test_jobs_are_named_after_the_package(line):
+    with running(line) as sweep:
+        assert started(0, sweep)["SLURM_JOB_NAME"] == "gnn-tax"
