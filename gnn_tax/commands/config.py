@@ -43,6 +43,8 @@ class CommandLine:
         self.name, self.flags = name, parser.parse_intermixed_args(arguments)
         if self.flags.multirun and name != "train":
             raise UserError(f"Only train sweeps. Run gnn-tax {name} once for each value, without -m.")
+        if name != "train" and any("hydra.job.env_set" in item.partition("=")[0] for item in self.flags.overrides):
+            raise UserError(f"Only train reads hydra.job.env_set. Set the variable in the shell for gnn-tax {name}.")
         self.overrides = [quote_text(override, self.flags.multirun) for override in self.flags.overrides]
         version.setbase("1.3")
         setup_globals()

@@ -67,7 +67,8 @@ def _collect(name: str, found: dict[str, list[Path]], installed_too: bool = Fals
     if name in found or name in ("", "gnn_tax") or name in sys.stdlib_module_names:
         return
     found[name] = []
-    places = [Path(place) for place in _places(name) if place and Path(place).exists()]
+    # A namespace package names its folder once for each time that sys.path leads to it.
+    places = {Path(place).absolute() for place in _places(name) if place and Path(place).exists()}
     libraries = [*site.getsitepackages(), site.getusersitepackages()]
     if not installed_too and any(place.is_relative_to(folder) for place in places for folder in libraries):
         return

@@ -53,6 +53,7 @@ def test_help_imports_nothing_heavy():
         ("predict run=. out=a.csv", "is not a run folder"),
         ("predict run=. out=a.pdf", ".csv, .xlsx, .parquet"),
         ("predict run=. out=a.csv as_of=tomorrow", "is not a date"),
+        ("tune RULE +hydra.job.env_set.A=1", "Only train reads"),
         ("tune RULE trials=0", "trials=0 must be 1 or more"),
         ("tune RULE ~model.search", "nothing to search"),
         ("tune RULE model.search.noise.low=0", "above zero for a log scale"),

@@ -27,3 +27,12 @@ def test_own_code_covers_the_model_and_what_it_imports_and_nothing_else(tmp_path
 def test_a_class_from_a_notebook_never_passes_for_unchanged(monkeypatch):
     monkeypatch.delattr("__main__.__file__", raising=False)
     assert versions_of(config("__main__.Net")) != versions_of(config("__main__.Net"))
+
+
+def test_a_folder_that_is_on_the_path_twice_is_the_same_code(tmp_path, monkeypatch):
+    (tmp_path / "my_space").mkdir()
+    (tmp_path / "my_space/net.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    once = versions_of(config("my_space.net.Net"))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "own_code" in once and versions_of(config("my_space.net.Net")) == once
