@@ -33,7 +33,7 @@ def test_undated_features_keep_a_date_column(tmp_path):
 def test_exported_tables_give_the_same_features(tmp_path, file_format):
     assert main(["export", "what=tables", f"out={tmp_path}", f"format={file_format}", SMALL]) == 0
     names = {"enterprises", "links", "relations", "events", "macro"}
-    assert {path.name for path in tmp_path.iterdir()} == {f"{name}.{file_format}" for name in names}
+    assert {path.name for path in tmp_path.iterdir()} == {"SIMULATED", *(f"{name}.{file_format}" for name in names)}
     out = tmp_path / "features" / "f.parquet"
     assert main(["export", "what=features", f"out={out}", "data=tables", f"data.path={tmp_path}"]) == 0
     pd.testing.assert_frame_equal(pd.read_parquet(out), prepare(Simulated(2000)).frame())
