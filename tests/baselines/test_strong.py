@@ -179,5 +179,6 @@ def test_the_seed_picks_the_rows_that_place_the_bins(monkeypatch):
     monkeypatch.setattr(strong_model, "parameters", partial(strong_model.parameters, bin_construct_sample_cnt=100))
     task = prepare(make_tables(**toy()), "f1_f2")
     fits = [fit(build("lightgbm_strong", members=1, max_trees=2), task, Context(seed)) for seed in (0, 0, 1)]
-    first, again, other = (fitted.model.boosters[0].dump_model()["feature_infos"] for fitted in fits)
+    debt = f"Column_{fits[0].model.design.codebook.columns.index('f2_debt')}"
+    first, again, other = (fitted.model.boosters[0].dump_model()["feature_infos"][debt] for fitted in fits)
     assert first == again != other
