@@ -56,9 +56,10 @@ class Coverage:
         return bool(self._too_few(counts, expected, _LUCK_AT_THE_END).any())
 
     def paused(self) -> bool:
-        """Whether the last part of the last period is sparse, as that of no well-recorded period before it was."""
+        """Whether the last part of the last period is sparse, unless it has been so time and again."""
         quiet = self._too_few(self.counts, self._expected_parts(), _LUCK)[:, -1]
-        return bool(quiet[-1] and not (quiet & ~self.sparse() & self.counts.any(1))[:-1].any())
+        before = quiet[:-1][(~self.sparse() & self.counts.any(1))[:-1]]
+        return bool(quiet[-1] and before.sum() < max(2, len(before) / 5))
 
     @cached_property
     def _usual(self) -> np.ndarray:

@@ -28,6 +28,10 @@ def stopped(on, size=400, strays=0):
     return frames | {"events": events.drop(lost[strays:]), "enterprises": pd.concat([frames["enterprises"], new])}
 
 
+def with_a_gap(frames):
+    return frames | {"events": frames["events"][~frames["events"]["date"].between("2017-04-01", "2017-12-31")]}
+
+
 def started(on, size=400):
     frames = toy(size)
     return frames | {"events": frames["events"].query("kind != 'tax_arrears' or date >= @on")}
@@ -44,6 +48,7 @@ def started(on, size=400):
         (stopped("2000-01-01"), "2021-01-01", "1y"),
         (stopped("2020-09-01"), "2021-01-01", "3m"),
         (stopped("2020-04-01"), "2021-01-01", "1y"),
+        (with_a_gap(stopped("2020-04-01")), "2021-01-01", "1y"),
         (toy(), "2030-01-01", "1y"),
         (started("2020-11-01", 2000), "2021-01-01", "1y"),
         (started("2020-01-01"), "2021-01-01", "1y"),
