@@ -7,9 +7,8 @@ import pyarrow.compute as pc
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.dates import days
-from gnn_tax.tables.duplicates import group_numbers
 from gnn_tax.tables.findings import Findings
-from gnn_tax.tables.names.index import LOOSE, OTHER_CODE, REASONS, SIMILAR, UNDATED, UNKNOWN
+from gnn_tax.tables.names.index import LOOSE, OTHER_CODE, REASONS, SIMILAR, UNDATED, UNKNOWN, equal_pairs
 from gnn_tax.tables.parts import NAME_OF
 from gnn_tax.tables.register import Register
 from gnn_tax.tables.typed import Stack
@@ -21,27 +20,36 @@ CREDIT_CODE = r"^[1-9ANY][1-9]\d{6}[0-9A-Z]{10}$"
 def align(source: Stack, column: str, register: Register, findings: Findings) -> pa.Array:
     """Rows of the register as int32, null where the enterprise is unknown."""
     raw = source.column(column)
-    rows = _look_up(raw, register.ids)
+    rows, table = _look_up(raw, register.ids), "events" if source.name == "notices" else source.name
+    if table == "events":
+        early = c.flags(pc.greater(pc.take(register.days("founded"), rows), days(source.column("date"), UNDATED)))
+        if early.any():  # The id is of a firm founded later, which keeps the event only if no firm of the time fits.
+            older = _search(table, source, column, np.flatnonzero(early), register, Findings())[0]
+            ids, detail = raw.filter(early).filter(older.is_valid()), register.describe(older.drop_null().to_numpy())
+            findings.add(table, "merged", "id now of a later enterprise", ids, detail)
+            rows = pc.replace_with_mask(rows, early, pc.coalesce(older, rows.filter(early)))
     if not rows.null_count:
         return rows
-    # The register's ids are clean, so only the cells that missed need any cleaning.
-    missed = c.flags(rows.is_null())
-    at = np.flatnonzero(missed)
-    ids, names = c.text(raw.take(at)), source.column(NAME_OF[column]).take(at)
-    source.refuse_ruined(column, ids, at)
-    written = pc.coalesce(ids, names)
-    if written.null_count:
-        where = source.where(int(at[c.first(written.is_null())]))
-        raise UserError(f"{where}: `{column}` is empty. Fill it in, or delete the row.")
-    table = "events" if source.name == "notices" else source.name
-    found = _by_id(table, ids, register, findings)
-    left = c.flags(found.is_null())
-    day = days(source.column(DATE_OF.get(source.name, "date")).take(at[left]), UNDATED)
-    by_name = _by_name(table, ids.filter(left), names.filter(left), day, register, findings)
-    found = pc.replace_with_mask(found, left, by_name)
+    at = np.flatnonzero(missed := c.flags(rows.is_null()))
+    found, written = _search(table, source, column, at, register, findings)
     unknown = c.flags(found.is_null())
     _refuse_mismatch(source, column, written.filter(unknown), at[unknown], register)
     return pc.replace_with_mask(rows, missed, found)
+
+
+def _search(
+    table: str, source: Stack, column: str, at: np.ndarray, register: Register, findings: Findings
+) -> tuple[pa.Array, pa.Array]:
+    """The enterprises of the rows `at`, and what those rows call them. Only they need any cleaning."""
+    ids, names = c.text(source.column(column).take(at)), source.column(NAME_OF[column]).take(at)
+    source.refuse_ruined(column, ids, at)
+    if (written := pc.coalesce(ids, names)).null_count:
+        where = source.where(int(at[c.first(written.is_null())]))
+        raise UserError(f"{where}: `{column}` is empty. Fill it in, or delete the row.")
+    day = days(source.column(DATE_OF.get(source.name, "date")).take(at), UNDATED)
+    left = c.flags((found := _by_id(table, ids, day, register, findings)).is_null())
+    by_name = _by_name(table, ids.filter(left), names.filter(left), day[left], register, findings)
+    return pc.replace_with_mask(found, left, by_name), written
 
 
 def _look_up(cells: pa.Array, ids: pa.Array) -> pa.Array:
@@ -59,11 +67,12 @@ def _look_up(cells: pa.Array, ids: pa.Array) -> pa.Array:
     return pa.array(rows, mask=rows < 0).take(distinct.indices).take(cells.indices)
 
 
-def _by_id(table: str, ids: pa.Array, register: Register, findings: Findings) -> pa.Array:
+def _by_id(table: str, ids: pa.Array, day: np.ndarray, register: Register, findings: Findings) -> pa.Array:
     if ids.null_count == len(ids):
         return pa.nulls(len(ids), pa.int32())
-    rows = _look_up(ids, register.ids)
-    left = c.flags(rows.is_null()) & c.flags(ids.is_valid())
+    founded, rows = register.days("founded"), _look_up(ids, register.ids)
+    exact = c.flags(pc.less_equal(pc.take(founded, rows), day))
+    left = ~exact & c.flags(ids.is_valid())
     if not left.any():
         return rows
     other_rows, other_ids = register.aliases("other_ids", "[;；,，]")
@@ -75,14 +84,21 @@ def _by_id(table: str, ids: pa.Array, register: Register, findings: Findings) ->
         coded = c.matches(keys, CREDIT_CODE)
         keys = pa.concat_arrays([keys, pc.utf8_slice_codeunits(keys.filter(coded), 2, 17)])
         owners = np.concatenate([owners, owners[coded]])
-    fits = c.flags(pc.is_in(keys, wanted)) & ~c.matches(keys, r"\*|^0+$")
-    keys, owners = keys.filter(fits), owners[fits]
-    key = group_numbers(keys)
-    shared = np.isin(key, key[owners != owners[np.unique(key, return_index=True)[1]][key]])
-    found = pa.array(owners[~shared], pa.int32()).take(pc.index_in(wanted, keys.filter(~shared)))
-    detail = register.describe(found.drop_null().to_numpy())
-    findings.add(table, "merged", "same id in another form", ids.filter(left).filter(found.is_valid()), detail)
-    return pc.replace_with_mask(rows, left, found)
+    coded = wanted.dictionary_encode()
+    key = pc.index_in(keys, coded.dictionary)
+    fits = c.flags(key.is_valid())
+    fits[fits] = ~c.matches(keys.filter(fits), r"\*|^0+$")
+    key, owners = np.unique([key.filter(fits).to_numpy(), owners[fits]], axis=1)
+    query, pair = equal_pairs(coded.indices.to_numpy(), key)
+    # A firm founded later counts only where no other fits, and never for an event.
+    later = founded[owners[pair]] > day[left][query]
+    rivals = np.bincount(query, ~later)[query]
+    chosen = np.where(later, (np.bincount(query)[query] == 1) & (table != "events"), rivals == 1)
+    row = np.full(len(wanted), -1, np.int32)
+    row[query[chosen]] = owners[pair][chosen]
+    detail = register.describe(row[row >= 0])
+    findings.add(table, "merged", "same id in another form", ids.filter(left).filter(row >= 0), detail)
+    return pc.replace_with_mask(rows, left, pa.array(row, mask=row < 0))
 
 
 def _id_key(ids: pa.Array) -> pa.Array:
@@ -114,16 +130,18 @@ def _by_name(
 def _refuse_mismatch(source: Stack, column: str, unknown: pa.Array, at: np.ndarray, register: Register) -> None:
     if not len(unknown):
         return
-    padded = register.ids.filter(pc.starts_with(register.ids, "0"))
-    stripped = pc.is_in(unknown, pc.utf8_ltrim(padded, "0"))
-    if pc.count_distinct(unknown.filter(stripped)).as_py() > 2:
-        index = c.first(stripped)
-        raise UserError(
-            f"{source.where(int(at[index]))}: `{column}` is {unknown[index]}, one of several ids that have lost "
-            "their leading zeros. Export the file again with that column as text."
-        )
+    limit = max(part.settings.max_unknown for part in source.parts)
+    digits = c.without(pc.utf8_ltrim(unknown, "0"), ~c.matches(unknown, r"^\d*[1-9]\d*$"))
+    if digits.null_count < len(digits):
+        twin = register.ids.take(pc.index_in(digits, pc.utf8_ltrim(register.ids, "0")))
+        if pc.count_distinct(twin).as_py() > 2 * (limit == 1) and (lost := c.flags(pc.not_equal(twin, unknown))).any():
+            index = int(lost.argmax())
+            raise UserError(
+                f"{source.where(int(at[index]))}: `{column}` is {unknown[index]}, and `enterprises` has {twin[index]}. "
+                "One of the files has lost its leading zeros. Export it again with that column as text."
+            )
     total = source.table.num_rows
-    if len(unknown) > total * max(part.settings.max_unknown for part in source.parts):
+    if len(unknown) > total * limit:
         raise UserError(
             f"{len(unknown):,} of {total:,} rows of `{source.name}` are about unknown enterprises, such as "
             f"{unknown[0].as_py()!r} ({source.where(int(at[0]))}), while `enterprises` has ids such as "

@@ -1,14 +1,14 @@
 """Columns of any type as text, and the text that means "nothing here"."""
 
-# ruff: noqa: SIM905
-
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from gnn_tax.tables.words import words
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -19,17 +19,12 @@ SPACES = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202
 FORMULA_START = r"[=+@\-]"
 
 
-def _in_any_case(words: Iterable[str]) -> pa.Array:
-    return pa.array(sorted({case(word) for word in words for case in (str, str.lower, str.upper, str.title)}))
+def in_any_case(*keys: str) -> pa.Array:
+    return pa.array(sorted({case(word) for word in words(*keys) for case in (str, str.lower, str.upper, str.title)}))
 
 
-_BLANKS = [
-    *"- -- --- － – — —— / ／ \\ ? ？ . 。 _ * N/A #N/A #VALUE! #REF! #DIV/0! #NAME? #NUM! \\N".split(),
-    *"无 暂无 空 未知 不详 未公示 未公开 暂无数据 暂无信息 企业选择不公示".split(),
-]
-BLANKS = _in_any_case(_BLANKS)
-# These may be real ids or categories (NA is Namibia), but they are never a number, a date or a contact.
-BLANK_WORDS = _in_any_case([*_BLANKS, *"NA n.a. NaN NaT <NA> null none nil unknown missing".split()])
+BLANKS = in_any_case("blanks")
+BLANK_WORDS = in_any_case("blanks", "null_words", "not_available")
 
 
 class BadCell(Exception):
@@ -91,6 +86,17 @@ def composed(cells: pa.Array) -> pa.Array:
     """One form for text that looks the same: accents as a Mac writes them, and no-break spaces."""
     unusual = matches(cells, r"[\x{300}-\x{36f}\x{a0}\x{1100}-\x{11ff}\x{3099}\x{309a}]")
     return amend(cells, unusual, lambda some: pc.replace_substring(pc.utf8_normalize(some, "NFC"), "\u00a0", " "))
+
+
+def unaccented(cells: pa.Array) -> pa.Array:
+    accented = matches(cells, r"[\x{c0}-\x{36f}\x{1e00}-\x{1eff}]")
+    return amend(cells, accented, lambda some: _replace(pc.utf8_normalize(some, "NFD"), r"[\x{300}-\x{36f}]", ""))
+
+
+def sample(column: Column) -> pa.Array:
+    """Up to 200 filled cells from all through the column, as text."""
+    column = column.drop_null()
+    return text(column.take(np.arange(0, len(column), 1 + len(column) // 200))).drop_null()
 
 
 def on_distinct(cells: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:

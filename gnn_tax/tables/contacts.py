@@ -1,7 +1,7 @@
 """One spelling for each phone, e-mail and address, and no link from a placeholder.
 
-Each value is judged alone. How many enterprises share it never counts, since later rows would then
-change earlier ones.
+Each value is judged alone, given whether its kind is anonymised. How many enterprises share it never counts, since
+later rows would then change earlier ones.
 """
 
 from collections.abc import Callable
@@ -13,27 +13,17 @@ import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.parts import CONTACT_KINDS
+from gnn_tax.tables.words import pattern, words
 
 LIST = r"[;；,，、|\n]"
 # An id such as `p17`, which stands for a contact in anonymised data and is left alone.
 OPAQUE = r"[A-Za-z][\w-]*"
-MASKED = r"[*＊●×]"
-WITHHELD = r"(?i)^no(t| data)? (available|applicable|provided|given|phone|e-?mail|address)$|"
-WITHHELD += r"暂无|未公[示开]|不公[示开]|未提供|未填|不详|未知|^保密$|^没有$|^同上$|^[\pP\pS\s]+$|^0{3,}$"
-
-
-def _runs(length: str) -> str:
-    return "|".join(f"{digit}{{{length}}}" for digit in range(10))
-
-
-COUNTING = "0?12345678?9?0?1?|9?87654321"
-FILLER_PHONE = rf"^(0{{3,}}|{_runs('7,')}|{COUNTING}|\d{{2,3}}({_runs('8')}|12345678)|[1-9]\d\d0{{7}})$"
-FILLER_EMAIL = (
-    r"^(无|暂无|none|null|no-?e?mail|n/a)@|^@|@$"
-    r"|^(0+|1|11+|123(4(56?)?)?|x{2,}|wu|no|na)@(qq|163|126|123|0+|1+|xx+|wu|no|none)\.(com|cn)$"
+MASKED, WITHHELD, FILLER_NUMBER = pattern("MASKED"), pattern("WITHHELD"), pattern("FILLER_NUMBER")
+TYPED_FILLER = {"phone": r"^\D*$", "email": r"^[^@\d]*$"}
+NULL_WORDS = c.in_any_case("blanks", "null_words")
+INVISIBLE = (
+    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\x{ad}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}\x{fffd}]|_x00[01][0-9A-F]_"
 )
-TYPED_FILLER = {"phone": r"^(0+|1|123(4(56?)?)?|\D*)$", "email": r"^(0+|[^@\d]*)$"}
-VAGUE_ADDRESS = r"^\p{Han}*[省市区县旗镇乡]$"
 
 
 @dataclass(frozen=True)
@@ -45,7 +35,8 @@ class Cleaned:
 
 def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bool = False) -> Cleaned:
     """`from_column` is for cells of `enterprises`, which people typed: `0` is no id there, and all may be lists."""
-    cells = c.composed(c.text(column, None))
+    cells = c.text(column, None)
+    cells = c.composed(c.amend(cells, c.matches(cells, INVISIBLE), _visible))
     index = np.arange(len(cells))
     if from_column and kind not in ("phone", "email", "address"):
         chinese = c.matches(cells, r"\p{Han}")
@@ -54,26 +45,41 @@ def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bo
     if kind == "phone":
         plain = c.matches(cells, rf"^(1[3-9]\d{{9}}|[1-9]\d{{0,8}}|{OPAQUE})$")
         index, cells = _split_untidy(cells, plain, lambda some: _phone_lists(some, country_code))
-        junk = c.matches(cells, rf"{FILLER_PHONE}|{c.RUINED}|{MASKED}|\d[xX]{{3}}|^\D*\p{{Han}}\D*$|{WITHHELD}")
+        junk = c.matches(cells, rf"^{FILLER_NUMBER}$|{c.RUINED}|{MASKED}|\d[xX]{{3}}|^\D*\p{{Han}}\D*$|{WITHHELD}")
     elif kind == "email":
         plain = c.matches(cells, rf"^([a-z0-9._+-]+@[a-z0-9.-]*[a-z0-9]|{OPAQUE})$")
         index, cells = _split_untidy(cells, plain, _email_lists)
-        junk = c.matches(cells, rf"{FILLER_EMAIL}|{MASKED}|^[^@]*\p{{Han}}[^@]*$|{WITHHELD}")
+        junk = c.matches(
+            cells,
+            rf"{pattern('FILLER_EMAIL')}|^{FILLER_NUMBER}@.*\.(com|cn|net)$|{MASKED}|^[^@]*\p{{Han}}[^@]*$|{WITHHELD}",
+        )
     elif kind == "address":
         hidden = c.matches(cells, rf"{MASKED}|{WITHHELD}") | c.flags(pc.is_in(cells, c.BLANK_WORDS))
         cells = c.amend(cells, c.matches(cells, r"\W") & ~hidden, _addresses)
-        junk = hidden | (c.matches(cells, VAGUE_ADDRESS) & ~c.matches(cells, "[路街道村园]|[小社]区"))
+        junk = hidden | (c.matches(cells, pattern("VAGUE_ADDRESS")) & ~c.matches(cells, "[路街道村园]|[小社]区"))
     elif kind == "legal_person":
         junk = c.matches(cells, rf"{MASKED}|^\p{{Han}}(某+|[xX]{{2,}})$|{WITHHELD}")
     else:
-        junk = c.matches(cells, rf"{MASKED}{{2}}|^0{{8,}}$")
+        junk = c.matches(cells, rf"{MASKED}{{2}}|{WITHHELD}")
     if from_column:
-        junk = junk | c.matches(cells, TYPED_FILLER.get(kind, "^0+$"))
-    junk = junk | c.flags(pc.is_in(cells, c.BLANK_WORDS if kind in CONTACT_KINDS else c.BLANKS))
+        junk = junk | c.matches(cells, f"^0+$|{TYPED_FILLER.get(kind, '^$')}")
+    short = c.flags(pc.is_in(cells, pa.array(words("short_fillers"))))
+    if short.any() and ((from_column and kind == "phone") or _are_real(cells.filter(~short & ~junk))):
+        junk = junk | short
+    junk = junk | c.flags(pc.is_in(cells, c.BLANK_WORDS if kind in CONTACT_KINDS else NULL_WORDS))
     keep = ~junk & c.flags(cells.is_valid())
     if keep.all():
         return Cleaned(index, cells, cells[:0])
     return Cleaned(index[keep], cells.filter(keep), cells.filter(junk))
+
+
+def _visible(cells: pa.Array) -> pa.Array:
+    return pc.coalesce(c.text(c.rewrite(cells, (INVISIBLE, "")), None), "-")
+
+
+def _are_real(values: pa.Array) -> bool:
+    """As against the short numbers and tokens of anonymised data, among which 0 is an id like any other."""
+    return 2 * c.matches(values, rf"^(\d{{1,6}}|{OPAQUE})$").sum() < len(values) - values.null_count
 
 
 def _split_untidy(

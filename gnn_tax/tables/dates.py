@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.words import pattern
 
 EARLIEST, LATEST = date(1600, 1, 1), date(2200, 1, 1)
-EXCEL_EPOCH = date(1899, 12, 30)
+EXCEL_EPOCHS = {"1900": date(1899, 12, 30), "1904": date(1904, 1, 1)}
 MONTHS = "january february march april may june july august september october november december".split()
-NO_DATE = r"(?i)^(0[-/.0]*|长期|至今|永久|无固定期限|present|current|open|ongoing)$"
 TIME = r"(?i),?[T\s]*(上午|下午)?\s*\d{1,2}[:时].*$"
 
 YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号.]?")
@@ -52,6 +52,18 @@ def plausible(dates: pa.Array, column: str) -> pa.Array:
     return dates
 
 
+def impossible(cells: pa.Array, settings: Settings) -> np.ndarray:
+    """The cells that are written like a date and are none, such as 2021221 or 2020-02-30. Open bounds aside."""
+
+    def is_stray(spelling: str) -> bool:
+        shaped = re.fullmatch(r"\d{7,9}", spelling) or YEAR_FIRST.fullmatch(spelling) or YEAR_LAST.fullmatch(spelling)
+        years = [day.year for day in _readings(spelling, settings) if day]
+        return bool(shaped) and not any(EARLIEST.year <= year < LATEST.year or year in (1, 9999) for year in years)
+
+    coded = c.on_distinct(cells, lambda distinct: _bare(distinct, settings)).dictionary_encode()
+    return c.flags(pa.array(map(is_stray, coded.dictionary.to_pylist()), pa.bool_()).take(coded.indices))
+
+
 def days(dates: c.Column, missing: int) -> np.ndarray:
     """Days since 1970."""
     return dates.cast(pa.int32()).fill_null(missing).to_numpy()
@@ -61,11 +73,11 @@ def _bare(cells: pa.Array, settings: Settings) -> pa.Array:
     cells = c.half_width(c.text(cells, c.BLANK_WORDS))
     if "%H" not in (settings.date_format or ""):
         cells = c.rewrite(cells, (TIME, ""))
-    return c.without(cells, c.matches(cells, NO_DATE))
+    return c.without(cells, c.matches(cells, pattern("NO_DATE")))
 
 
 def _read(spellings: list[str], settings: Settings) -> list[date | None]:
-    readings = [_readings(spelling, settings.date_format) for spelling in spellings]
+    readings = [_readings(spelling, settings) for spelling in spellings]
     for index, pair in enumerate(readings):
         if pair == (None, None):
             raise c.BadCell(index, "is not a date. Write it as 2020-01-31, or set data.date_format")
@@ -96,9 +108,9 @@ def _refuse_half_converted(spellings: list[str], readings: list[tuple[date | Non
         raise c.BadCell(as_text[0], f"{why}. Use the original file")
 
 
-def _readings(spelling: str, date_format: str | None) -> tuple[date | None, date | None]:
+def _readings(spelling: str, settings: Settings) -> tuple[date | None, date | None]:
     """The date if days come first, and if months do."""
-    if date_format:
+    if date_format := settings.date_format:
         try:
             return (datetime.strptime(spelling, date_format).date(),) * 2
         except ValueError:
@@ -113,7 +125,7 @@ def _readings(spelling: str, date_format: str | None) -> tuple[date | None, date
         month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(found["month"].lower())), 0)
         day = _date(int(found["year"]), month, int(found["day"]))
     elif found := SERIAL.fullmatch(spelling):
-        day = EXCEL_EPOCH + timedelta(int(found[1]))
+        day = EXCEL_EPOCHS[str(settings.date_system)] + timedelta(int(found[1]))
     return day, day
 
 

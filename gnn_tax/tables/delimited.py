@@ -9,87 +9,65 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.headers import DEPTH, find_header, header_key
+from gnn_tax.tables.headers import DEPTH, find_header
 from gnn_tax.tables.settings import Settings
-from gnn_tax.tables.sheet import NOTE, TOTALS, Sheet
+from gnn_tax.tables.sheet import NOTE, TOTALS, Sheet, title_of
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 120_000
+MARKED = {codecs.BOM_UTF8[:2]: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
-def read_delimited(
-    origin: str, data: pa.Buffer, expected: Collection[str] | None, only_expected: bool, settings: Settings
-) -> Sheet:
+def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | None, settings: Settings) -> Sheet:
     """Every cell as text. `expected` holds header keys; None means no header, and columns named 1, 2, …"""
-    data = _as_utf8(origin, data, settings.encoding)
-    head = data[:HEAD_BYTES].to_pybytes().decode(errors="ignore")
+    encoding = MARKED.get(data[:2].to_pybytes()) or settings.encoding or _detect(data)
+    try:
+        data = data if encoding.lower() == "utf-8" else pa.py_buffer(str(data, encoding).encode())
+    except (UnicodeError, LookupError):
+        raise UserError(f"{origin} is not {encoding} text. Set data.encoding.") from None
+    data = data[3:] if data[:3].to_pybytes() == codecs.BOM_UTF8 else data
+    head = data[:HEAD_BYTES].to_pybytes().decode(errors="surrogateescape")
+    if re.match(r"(?i)\s*<(!doctype|html|table|meta|\?xml)", head):
+        raise UserError(f"{origin} is a web page or XML, not a table. Open it in Excel and save it as xlsx.")
     options = {mark: _records(head, mark) for mark in settings.separator or SEPARATORS}
     scores = {mark: find_header([row for row, _ in rows], expected or ()) for mark, rows in options.items()}
     separator = max(scores, key=lambda mark: scores[mark][0])
-    (_, width), at = scores[separator]
+    ((known, width), at), records = scores[separator], options[separator]
     if not width:
         raise UserError(f"{origin} is empty. Export it again, or remove it.")
-    records = options[separator]
     if expected is None:
         headers, start, at = [str(n + 1) for n in range(len(records[at][0]))], 0, -1
     else:
         headers, start = _fitted(records[at][0], [row for row, _ in records[at + 1 :]]), records[at][1]
-    wanted = [n for n, h in enumerate(headers) if not only_expected or expected is None or header_key(h) in expected]
-    if expected is not None and not scores[separator][0][0]:
-        return Sheet(origin, headers, [pa.nulls(0, pa.string())] * len(headers), range(0))
-    body = data[len(head[:start].encode()) :]
-    table, notes = _parse(origin, body, separator, len(headers), wanted)
-    _refuse_open_quote(origin, data, table, at + 2)
-    nothing = pa.nulls(table.num_rows, pa.string())
-    columns = [table[str(n)] if n in wanted else nothing for n in range(len(headers))]
-    return Sheet(origin, headers, columns, range(at + 2, at + 2 + table.num_rows), separator, tuple(notes))
-
-
-def _as_utf8(origin: str, data: pa.Buffer, encoding: str | None) -> pa.Buffer:
-    mark = data[:3].to_pybytes()
-    if mark == codecs.BOM_UTF8:
-        data, encoding = data[3:], "utf-8"
-    elif mark.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    if not data.size or (encoding in (None, "utf-8") and _is_utf8(data)):
-        return data
-    encoding = (encoding or _detect(data)).lower()
-    # GB18030 is GBK with the rare characters of names.
-    encoding = {"gbk": "gb18030", "gb2312": "gb18030", "windows-874": "cp874"}.get(encoding, encoding)
-    try:
-        return pa.py_buffer(str(data, encoding).encode())
-    except UnicodeDecodeError as error:
-        line = data[: error.start].to_pybytes().count(b"\n") + 1
-        raise UserError(f"{origin}, line {line} is not {encoding} text. Set data.encoding.") from None
-
-
-def _is_utf8(data: pa.Buffer) -> bool:
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, data.size]).buffers()[1], data])
-    try:
-        whole.cast(pa.large_string())
-    except pa.ArrowInvalid:
-        return False
-    return True
+    if re.search("[\udc80-\udcff]", head[:start]):
+        raise UserError(f"{origin} is not {encoding} text. Set data.encoding.")
+    body = data[len(head[:start].encode()) :] if known or expected is None else data[:0]
+    columns, notes = _parse(origin, body, separator, len(headers))
+    _refuse_stray_quotes(origin, columns, separator, at + 2)
+    rows, title = range(at + 2, at + 2 + len(columns[0])), title_of(row for row, _ in records[: max(at, 0)])
+    return Sheet(origin, headers, columns, rows, {"separator": separator}, title, tuple(notes))
 
 
 def _detect(data: pa.Buffer) -> str:
-    import chardetng_py
+    """The detector is slow, so it is shown the place where the text stops being ASCII."""
+    if not (high := np.frombuffer(data, np.uint8) > 127).any():
+        return "utf-8"
+    from chardetng_py.detector import EncodingDetector
 
-    # The detector is slow, so it gets whole lines from where the text stops being ASCII.
-    start = max(0, next(re.finditer(rb"[\x80-\xff]", data)).start() - 20)
-    sample = data[start : start + HEAD_BYTES].to_pybytes()
-    whole_lines = sample.rpartition(b"\n")[0] if len(sample) == HEAD_BYTES else sample
-    return chardetng_py.detect(whole_lines, allow_utf8=True)
+    detector = EncodingDetector()
+    detector.feed(data[max(0, int(high.argmax()) - 20) :][:HEAD_BYTES].to_pybytes(), last=False)
+    return detector.guess(tld=None, allow_utf8=True)
 
 
 def _records(head: str, separator: str) -> list[tuple[list[str], int]]:
     """The first rows, each with the place in `head` where it ends."""
     stream = io.StringIO(head, newline="")
-    rows = csv.reader(iter(stream.readline, ""), delimiter=separator, skipinitialspace=True)
+    rows = csv.reader(iter(stream.readline, ""), delimiter=separator)
     return [(row, stream.tell()) for row in islice(rows, DEPTH)]
 
 
@@ -101,59 +79,45 @@ def _fitted(headers: list[str], below: list[list[str]]) -> list[str]:
     return (headers + [""] * len(row))[: len(row)]
 
 
-def _parse(origin: str, body: pa.Buffer, separator: str, width: int, wanted: list[int]) -> tuple[pa.Table, list[str]]:
-    names, kept = [str(n) for n in range(width)], [str(n) for n in wanted]
+def _parse(origin: str, body: pa.Buffer, separator: str, width: int) -> tuple[list[c.Column], list[str]]:
     if not body.size:
-        return pa.table({name: pa.nulls(0, pa.string()) for name in kept}), []
-    notes: list[str] = []
-    ragged = []
+        return [pa.chunked_array([], pa.string())] * width, []
+    names, notes = [str(n) for n in range(width)], []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         content = row.text.strip(c.SPACES + separator + '"\x1a')
-        if re.match(NOTE, content) or content.split(separator)[0] in TOTALS:
-            notes.append(content)
-        elif content:
-            ragged.append(row)
+        if content and not (
+            c.matches(pa.array([content]), NOTE)[0] or pa.scalar(content.split(separator)[0]) in TOTALS
+        ):
             return "error"
+        notes.extend([content] * bool(content))
         return "skip"
 
-    if f'{separator} "'.encode() in body[:HEAD_BYTES].to_pybytes():
-        # Arrow sees a quote only straight after the separator.
-        spaced = rb'("(?:[^"]|"")*")|(%s) +(?=")' % re.escape(separator.encode())
-        body = pa.py_buffer(re.sub(spaced, rb"\1\2", body.to_pybytes()))
+    types = dict.fromkeys(names, pa.string())
     try:
-        table = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
             ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                include_columns=kept,
-            ),
-        )
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise UserError(f"{origin} cannot be split into rows. Look for an unclosed quote.") from None
-        row = ragged[0]
-        raise UserError(
-            f"{origin} has a row of {row.actual_columns} cells where {width} are expected: {row.text[:80]!r}. "
-            f"Look for a cut-off file, an unclosed quote, or a {separator!r} in a cell that is not quoted."
-        ) from None
-    return table, notes
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
+        ).columns, notes
+    except pa.ArrowInvalid as error:
+        remedy = f"Look for a cut-off file, an unclosed quote, or a {separator!r} in a cell that is not quoted"
+        raise UserError(f"{origin}: {error}. {'Set data.encoding' if 'UTF8' in str(error) else remedy}.") from None
 
 
-def _refuse_open_quote(origin: str, data: pa.Buffer, table: pa.Table, first_row: int) -> None:
-    """In the last column, an unclosed quote swallows the rows below it and leaves the table well formed."""
-    last = table.columns[-1]
-    if any(_count(chunk.buffers()[2], "\n") for chunk in last.chunks) and _count(data, '"') % 2:
-        row = first_row + len(last) - 1 - int(c.matches(last, "\n")[::-1].argmax())
-        raise UserError(f"{origin}, row {row} has an unclosed quote. Close or remove it.")
-
-
-def _count(data: pa.Buffer | None, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(data or b"", np.uint8) == ord(character)))
+def _refuse_stray_quotes(origin: str, columns: list[c.Column], separator: str, first_row: int) -> None:
+    """A quote that no other closes, or the wrong one, takes rows into one cell and can leave the table well formed."""
+    mark = re.escape(separator)
+    for place, column in enumerate(columns):
+        if (row := c.first(pc.match_substring_regex(column[:DEPTH], '^ +".*"$'))) >= 0:
+            raise UserError(f"{origin}, row {first_row + row} has a space before a quoted cell. Remove such spaces.")
+        if any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks):
+            after, before = (f"(?:[^{mark}\n]*{mark}){{{min(n, 999)}}}" for n in (len(columns) - 1 - place, place))
+            if (row := c.first(pc.match_substring_regex(column, rf"^{after}[^{mark}\n]*\n\s*{before}"))) >= 0:
+                raise UserError(
+                    f"{origin}, row {first_row + row} seems to have an unclosed quote, which takes in the rows below. "
+                    "Close or remove it. If the cell really has several lines, save the file as xlsx."
+                )

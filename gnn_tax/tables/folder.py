@@ -1,7 +1,6 @@
 """From a folder of files to `Tables`."""
 
 import re
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -43,7 +42,7 @@ def read_tables(
     inputs = find_inputs(path, layout, **settings)
     findings = Findings()
     with ThreadPoolExecutor(2) as pool:
-        read = pool.map(lambda source: list(_parts(source, findings)), inputs)
+        read = pool.map(lambda source: _parts(source, findings), inputs)
         parts = [part for some in track(read, "Reading files", len(inputs)) for part in some]
     if not any(part.table == "enterprises" for part in parts):
         raise UserError(
@@ -132,18 +131,26 @@ def _glob(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     return sorted(f for f in found if not any(p.startswith(skipped) for p in f.relative_to(folder).parts))
 
 
-def _parts(source: Input, findings: Findings) -> Iterator[Part]:
+def _parts(source: Input, findings: Findings) -> list[Part]:
     """Every entry that names the file reads it. Otherwise each sheet goes to the first that recognises it."""
     named = [entry for entry in source.entries if entry.files and not entry.recognise]
+    parts, rows = [], 0
     for entries in [[entry] for entry in named] or [list(source.entries)]:
         expected = set().union(*(entry.expected() for entry in entries)) if entries[0].header else None
-        mapped = all(entry.columns is not None for entry in entries)
-        for sheet in read_sheets(source.name, source.file, expected, entries[0].settings, mapped):
-            keys = set(map(header_key, sheet.headers))
+        for sheet in read_sheets(source.name, source.file, expected, entries[0].settings):
+            rename = {header_key(old): new for entry in entries for old, new in entry.rename.items()}
+            sheet = replace(sheet, headers=[rename.get(header_key(header), header) for header in sheet.headers])
+            keys, rows = set(map(header_key, sheet.headers)), rows + len(sheet.rows)
             fitting = [e for e in entries if not e.recognise or keys & set(map(header_key, e.recognise))]
             if not fitting:
                 raise UserError(
                     f"The layout does not recognise {sheet.origin}, which has {shown(sheet.headers)}. Move it "
                     "out of the folder, or map it or `ignore` it in a layout of your own."
                 )
-            yield map_sheet(fitting[0], sheet, source.file.name, findings)
+            parts.append(map_sheet(fitting[0], sheet, source.file.name, findings))
+    if rows and any(entry.where for entry in source.entries) and not any(len(part.rows) for part in parts):
+        raise UserError(
+            f"The layout's `where` keeps no row of {source.name}. Check its values and the file's encoding, or list "
+            "the file under `ignore`."
+        )
+    return parts

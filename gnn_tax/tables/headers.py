@@ -5,10 +5,13 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from gnn_tax.tables.cells import FORMULA_START
+from gnn_tax.tables.words import pattern
 
 # How far down a file the header may be.
 DEPTH = 50
-UNIT = re.compile(r"\((?:单位:?)?(万|亿|千)?元\)$")
+_UNIT = r"(?:人民币)?(?:(万亿|百万|千万|万|亿|千)元?|元)(?:人民币)?"
+UNIT = re.compile(rf"[(\[【/](?:单位:?)?{_UNIT}[)\]】]?$")
+TITLE_UNIT = re.compile(rf"(?:单位[:为是]?\(?|\(){_UNIT}(?![^\W\d])")
 UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
 
 
@@ -24,9 +27,11 @@ def header_key(header: object) -> str:
     return re.sub(r"[\W_]", "", UNIT.sub("", column_name(header).replace("_", "")))
 
 
-def money_unit(header: str) -> str:
-    """万 for `欠税余额（万元）`."""
+def money_unit(header: str, title: str) -> str:
+    """万 for `欠税余额（万元）`, and for `欠税余额` under `单位：万元`."""
     found = UNIT.search(column_name(header).replace("_", ""))
+    if not found and re.search(pattern("MONEY"), header):
+        found = TITLE_UNIT.search(re.sub(r"(?<=[:为是]) ", "", column_name(title).replace("_", " ")))
     return (found and found[1]) or ""
 
 

@@ -27,6 +27,7 @@ class Rule:
     join: tuple[str, ...] = ()
     value: str | None = None
     file_name: str | None = None  # A pattern, whose match in the file's name is the value.
+    title: str | None = None  # A pattern, whose match above the header is the value if no column is found.
     remove: str | None = None
     type: str | None = None
 
@@ -48,11 +49,14 @@ class Entry:
     recognise: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     header: bool = True
+    likely: dict[str, dict[str, str]] = field(default_factory=dict)  # Patterns for a `header` and for `cells`.
+    rename: dict[str, str] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()
 
     def expected(self) -> set[str]:
         """The keys of all the headers that this entry looks for."""
         rules = [*(self.columns or {}).values(), *(rule for some in self.links.values() for rule in some)]
-        headers = [*(header for rule in rules for header in rule.headers), *self.where, *self.recognise]
+        headers = [*(header for rule in rules for header in rule.headers), *self.where, *self.recognise, *self.rename]
         return {*map(header_key, headers), *(standard_headers(self.table) if self.columns is None else ())}
 
 
@@ -83,16 +87,18 @@ def _load(path: Path, settings: Settings, within: tuple[Path, ...]) -> Layout:
     try:
         # BaseLoader leaves every scalar as text, so that a status `08` or a header `no` is what was typed.
         content = yaml.load(path.read_bytes(), yaml.BaseLoader)
-        content = _mapping(content, "the layout", ["include", "sources", "ignore", *SETTINGS])
+        content = _mapping(content, "the layout", ["include", "sources", "ignore", "rename", "unused", *SETTINGS])
         settings = _settings(content, settings)
         entries = [_entry(source, settings) for source in _list(content.get("sources", []))]
         included, ignore = _texts(content.get("include", [])), _globs(content.get("ignore", []))
+        rename = {key: _text(header) for key, header in _mapping(content.get("rename", {}), "`rename`").items()}
+        unused = _texts(content.get("unused", []))
     except (yaml.YAMLError, re.error, UserError) as error:
         raise UserError(f"Layout {path.name}: {error}") from None
     for name in reversed(included):
         other = _load(_find(name, path.parent), settings, (*within, path))
         entries, ignore = [*other.entries, *entries], other.ignore + ignore
-    return Layout(tuple(entries), ignore)
+    return Layout(tuple(replace(e, rename=e.rename | rename, unused=e.unused + unused) for e in entries), ignore)
 
 
 def _settings(content: dict[str, Any], inherited: Settings) -> Settings:
@@ -103,7 +109,9 @@ def _settings(content: dict[str, Any], inherited: Settings) -> Settings:
 
 
 def _entry(content: Any, settings: Settings) -> Entry:
-    content = _mapping(content, "a source", [f.name for f in fields(Entry) if f.name != "settings"] + SETTINGS)
+    content = _mapping(
+        content, "a source", [f.name for f in fields(Entry) if f.name not in ("settings", "rename")] + SETTINGS
+    )
     table = _text(content.get("table", ""))
     if table not in NEEDED or "files" not in content:
         raise UserError(f"each source needs `files`, and a `table` from {', '.join(NEEDED)} (not {table!r}).")
@@ -123,7 +131,15 @@ def _entry(content: Any, settings: Settings) -> Entry:
         recognise=_texts(content.get("recognise", [])),
         categories=tuple(map(column_name, _texts(content.get("categories", [])))),
         header=header == "true",
+        unused=_texts(content.get("unused", [])),
+        likely={key: _signs(signs) for key, signs in _mapping(content.get("likely", {}), "`likely`").items()},
     )
+
+
+def _signs(content: Any) -> dict[str, str]:
+    return {
+        key: re.compile(_text(sign)).pattern for key, sign in _mapping(content, "`likely`", ["header", "cells"]).items()
+    }
 
 
 def _columns(table: str, content: Any) -> dict[str, Rule]:
@@ -146,7 +162,7 @@ def _rule(content: Any) -> Rule:
     given: dict[str, Any] = {
         key: _texts(item) if key in ("column", "join") else _text(item) for key, item in content.items()
     }
-    for key in ("file_name", "remove"):
+    for key in ("file_name", "title", "remove"):
         re.compile(given.get(key, ""))
     return Rule(**given)
 

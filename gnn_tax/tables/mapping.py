@@ -14,6 +14,7 @@ from gnn_tax.tables.layout import Entry, Rule
 from gnn_tax.tables.numbers import POWERS
 from gnn_tax.tables.parts import CONTACT_KINDS, NAME_OF, Part, shown, standard_part
 from gnn_tax.tables.sheet import Sheet
+from gnn_tax.tables.unread import refuse_likely
 
 
 def map_sheet(entry: Entry, sheet: Sheet, file_name: str, findings: Findings) -> Part:
@@ -21,7 +22,14 @@ def map_sheet(entry: Entry, sheet: Sheet, file_name: str, findings: Findings) ->
         cells = _cells(Rule(column=(header,)), sheet, file_name)
         if cells is None:
             raise _no_column(sheet, "where", (header,))
-        sheet = sheet.filter(c.flags(pc.is_in(c.text(cells, None).fill_null(""), pa.array(values, pa.string()))))
+        cells = c.text(cells, None).fill_null("")
+        kept = c.flags(pc.is_in(c.on_distinct(cells, _where_key), _where_key(pa.array(values, pa.string()))))
+        findings.add(entry.table, "set aside", "not kept by `where`", cells.filter(~kept), sheet.origin)
+        sheet = sheet.filter(kept)
+    if entry.likely:
+        refuse_likely(entry, sheet)
+    if entry.recognise and entry.table == "enterprises":
+        sheet = _named_rows(entry.columns or {}, sheet, file_name, findings)
     findings.add(entry.table, "set aside", "total or note row", list(sheet.skipped), sheet.origin)
     if entry.columns is None:
         part = standard_part(entry.table, sheet, entry.settings, findings)
@@ -34,6 +42,23 @@ def map_sheet(entry: Entry, sheet: Sheet, file_name: str, findings: Findings) ->
             raise _no_column(sheet, kind, tuple(header for rule in rules for header in rule.headers))
         part.contacts += [(kind, cells) for cells in found]
     return part
+
+
+def _where_key(cells: pa.Array) -> pa.Array:
+    """Blind to case and accents, and to the leading zeros that Excel drops."""
+    return c.rewrite(c.unaccented(pc.utf8_lower(c.half_width(cells))), (r"\s+", " "), (r"^0*(\d+)(\.0+)?$", r"\1"))
+
+
+def _named_rows(rules: dict[str, Rule], sheet: Sheet, file_name: str, findings: Findings) -> Sheet:
+    """A reseller answers a query for a firm that it cannot find with a row that names none."""
+    rest = sheet
+    for rule in filter(None, map(rules.get, ("enterprise_id", "name"))):
+        if (cells := _cells(rule, rest, file_name)) is not None:
+            rest = rest.filter(c.flags(c.text(cells).is_null()))
+    if len(rest.rows) in (0, len(sheet.rows)):
+        return sheet
+    findings.add("enterprises", "set aside", "no id and no name", [f"row {n}" for n in rest.rows], sheet.origin)
+    return sheet.filter(~np.isin(sheet.rows, rest.rows))
 
 
 def _mapped(entry: Entry, rules: dict[str, Rule], sheet: Sheet, file_name: str, findings: Findings) -> Part:
@@ -50,7 +75,7 @@ def _mapped(entry: Entry, rules: dict[str, Rule], sheet: Sheet, file_name: str, 
             if rule.type:
                 part.types[name] = rule.type
             if found := _find(rule.column, sheet):
-                part.powers[name] = POWERS[money_unit(sheet.headers[found[0]])]
+                part.powers[name] = POWERS[money_unit(sheet.headers[found[0]], sheet.remarks)]
     for name in part.missing():
         sought = [rules[key].headers for key in (name, NAME_OF.get(name)) if key in rules]
         raise _no_column(sheet, name, sum(sought, ()))
@@ -77,10 +102,15 @@ def _cells(rule: Rule, sheet: Sheet, file_name: str) -> c.Column | None:
         cells = pa.repeat(found[found.lastindex or 0], len(sheet.rows))
     elif rule.value is not None:
         cells = pa.repeat(rule.value, len(sheet.rows))
+    elif not columns and rule.title and (found := re.search(rule.title, sheet.remarks)):
+        cells = pa.repeat(found[found.lastindex or 0], len(sheet.rows))
     elif not columns or len(columns) < len(rule.join):
         return None
     elif rule.join:
-        cells = pc.binary_join_element_wise(*map(c.text, columns), "")
+        parts = [c.text(column) for column in columns]
+        cells = pc.binary_join_element_wise(*parts, "", null_handling="replace")
+        # An address may lack a line. What is left of a phone without its number is only an area code.
+        cells = pc.if_else(pc.greater(pc.utf8_length(cells), 4), cells, pc.binary_join_element_wise(*parts, ""))
     else:
         cells = columns[0] if len(columns) == 1 else _first_filled(columns)
     if not rule.remove:

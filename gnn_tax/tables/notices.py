@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.dates import days
 from gnn_tax.tables.duplicates import group_numbers, run_starts
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.typed import Stack
+from gnn_tax.tables.words import pattern
 
 # Sums of cents differ in their last bits from one notice to the next.
 HALF_CENT = 0.005
@@ -20,8 +22,9 @@ def notice_events(notices: Stack, rows: pa.Array, ids: pa.Array, findings: Findi
     rise in its `balance`. Only earlier notices are ever consulted.
     """
     sizes = [len(part.rows) for part in notices.parts]
-    known = c.flags(rows.is_valid())
-    file = np.repeat(np.arange(len(sizes)), sizes)[known]
+    file = np.repeat(np.arange(len(sizes)), sizes)
+    known = c.flags(rows.is_valid()) & ~_subtotals(notices, rows, file, findings)
+    file = file[known]
     stated = np.array(["amount" in part.columns for part in notices.parts])[file]
     firm, kind, date, tax = (a.filter(known) for a in (rows, *map(notices.column, ("kind", "date", "tax"))))
     amount, balance = (
@@ -55,6 +58,22 @@ def notice_events(notices: Stack, rows: pa.Array, ids: pa.Array, findings: Findi
     if {"amount", "balance"} & set(notices.table.column_names):
         columns["amount"] = pa.array(np.round(_sums(amount[order], starts), 6), from_pandas=True)
     return pa.table(columns)
+
+
+def _subtotals(notices: Stack, rows: pa.Array, file: np.ndarray, findings: Findings) -> np.ndarray:
+    """The rows that add up a taxpayer's other rows. A total with no such rows is the debt itself."""
+    coded = [notices.column(name).dictionary_encode() for name in ("tax", "name")]
+    total = np.any([c.flags(pc.take(c.matches(a.dictionary, pattern("SUBTOTAL")), a.indices)) for a in coded], 0)
+    if total.any():
+        group = group_numbers(rows, pa.array(file), notices.column("date"))
+        total &= np.isin(group, group[~total]) & c.flags(rows.is_valid())
+        findings.add(
+            "events",
+            "set aside",
+            "total or note row",
+            pc.coalesce(*map(notices.column, ("name", "enterprise_id"))).filter(total),
+        )
+    return total
 
 
 def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -8,20 +8,22 @@ import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.words import pattern
 
 POWERS = {"": 0, "%": -2, "千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
 # Databases write infinity as the largest float, and sums of anything near it overflow in a network.
 LARGEST = 1e30
-FOREIGN = "美元|港元|港币|欧元|日元|英镑|韩元|新台币|澳元|加元|新加坡元"
-CURRENCY = rf"[$€£¥]|r\$|us\$|rmb|cny|usd|eur|gbp|jpy|hkd|brl|yuan|人民币|元|{FOREIGN}"
+POWER, FOREIGN = "|".join(filter(None, POWERS)), pattern("foreign_currencies")
+CURRENCY = pattern("CURRENCY", "foreign_currencies")
 NUMBER = (
     rf"^(?P<before>[-+(]?) ?(?:{CURRENCY})? ?(?P<sign>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    rf"(?:e(?P<exponent>-\d{{1,3}}|\+?\d{{1,3}}))? ?(?P<power>{'|'.join(filter(None, POWERS))})?"
-    rf" ?(?:{CURRENCY}|[人个家次天年户件])* ?(?P<after>[-)]?)$"
+    rf"(?:e(?P<exponent>-\d{{1,3}}|\+?\d{{1,3}}))? ?(?P<power>{POWER})?"
+    rf" ?(?:{CURRENCY}|[ 人个家次天年户件])* ?(?P<after>[-)]?)$"
 )
 WITH_POINT = r"^(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$"
 WITH_COMMA = r"^(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?$"
 EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+DECIMAL_COMMA = r"^-?(\d{1,3}(\.\d{3})+,\d+|\d+,\d\d?)( ?€)?$"
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def _read_distinct(distinct: pa.Array, settings: Settings, power: int, powers: d
     plain = c.rewrite(
         pc.utf8_lower(c.half_width(cells)),
         ("[−–]", "-"),
-        (rf"\((万?(?:{CURRENCY}))\)", r"\1"),
+        (rf"[(\[【](?:单位:?)?((?:{CURRENCY}|{POWER}| )+)[)\]】]", r"\1"),
+        (rf"(\d ?)({CURRENCY})({POWER})", r"\1\3\2"),
         ("^true$", "1"),
         ("^false$", "0"),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.headers import UNNAMED, column_name, header_key
+from gnn_tax.tables.numbers import DECIMAL_COMMA
 from gnn_tax.tables.schema import OPTIONAL, REQUIRED
 from gnn_tax.tables.settings import Settings
 from gnn_tax.tables.sheet import Sheet
@@ -43,7 +45,11 @@ class Part:
 
     @classmethod
     def of(cls, table: str, sheet: Sheet, settings: Settings) -> "Part":
-        return cls(table, sheet.origin, sheet.rows, replace(settings, separator=sheet.separator))
+        own: dict[str, Any] = {"separator": None} | sheet.settings
+        texts = (column[:1000] for column in sheet.columns if pa.types.is_string(column.type))
+        if own["separator"] != "," and any(c.matches(cells, DECIMAL_COMMA).any() for cells in texts):
+            own["separator"] = ";"  # So 1.200 may have a thousands mark, as in the files that have that separator.
+        return cls(table, sheet.origin, sheet.rows, replace(settings, **own))
 
     def missing(self) -> list[str]:
         """Required columns that are absent, and have no name to stand in."""

@@ -17,9 +17,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_sheets(
-    origin: str, file: Path, expected: Collection[str] | None, settings: Settings, only_expected: bool = False
-) -> list[Sheet]:
+def read_sheets(origin: str, file: Path, expected: Collection[str] | None, settings: Settings) -> list[Sheet]:
     """`expected` holds the keys of the headers to look for, or is None if the file has no header."""
     with readable(origin):
         if file.suffix.lower() == ".parquet":
@@ -33,7 +31,7 @@ def read_sheets(
             sheets = read_workbook(origin, file, expected, settings.sheet)
         else:
             with pa.memory_map(str(file)) as mapped:
-                sheets = [read_delimited(origin, mapped.read_buffer(), expected, only_expected, settings)]
+                sheets = [read_delimited(origin, mapped.read_buffer(), expected, settings)]
     return [data_rows(sheet) for sheet in sheets]
 
 

@@ -29,6 +29,12 @@ class Register:
     def ids(self) -> pa.Array:
         return c.one_chunk(self.table["enterprise_id"])
 
+    def days(self, column: str) -> np.ndarray:
+        missing = ALWAYS if column == "founded" else NEVER
+        return (
+            days(self.table[column], missing) if column in self.table.column_names else np.full(len(self.ids), missing)
+        )
+
     def aliases(self, column: str, separators: str) -> tuple[np.ndarray, pa.Array]:
         """Rows of `table`, and what `column` calls them."""
         if column not in self.source.column_names:
@@ -42,13 +48,11 @@ class Register:
         # A comma parts Chinese names, but is within `Acme, Inc.`.
         former_rows, former = self.aliases("former_names", r"[;；，、|\n]")
         index, former = c.split(c.rewrite(former, (r"(\p{Han}),", r"\1;")), ";")
-        founded, closed = (
-            days(self.table[name], missing) if name in self.table.column_names else np.full(len(self.ids), missing)
-            for name, missing in (("founded", ALWAYS), ("closed", NEVER))
-        )
         is_former = np.arange(len(names) + len(former)) >= len(names)
         all_rows = np.concatenate([rows, former_rows[index]])
-        return NameIndex(pa.concat_arrays([names, former]), all_rows, is_former, founded, closed)
+        return NameIndex(
+            pa.concat_arrays([names, former]), all_rows, is_former, self.days("founded"), self.days("closed")
+        )
 
     def describe(self, rows: np.ndarray) -> pa.Array:
         columns = [self.table[key].take(rows) for key in ("enterprise_id", "name") if key in self.table.column_names]

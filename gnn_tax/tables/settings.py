@@ -17,6 +17,7 @@ class Settings:
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
     date_format: str | None = None
+    date_system: int = 1900
     country_code: int = 86
     max_unknown: float = 0.5
 
@@ -30,6 +31,7 @@ class Settings:
             "decimal": (self.decimal in (None, "point", "comma"), "point or comma"),
             "date_order": (self.date_order in (None, "day_first", "month_first"), "day_first or month_first"),
             "date_format": ("%" in str(self.date_format or "%"), "a strptime format, such as %d/%m/%y"),
+            "date_system": (str(self.date_system) in ("1900", "1904"), "1900 or 1904"),
             "country_code": (str(self.country_code).isdecimal(), "a calling code, such as 86"),
             "max_unknown": (
                 isinstance(self.max_unknown, int | float) and 0 <= self.max_unknown <= 1,

@@ -1,6 +1,7 @@
 """A grid of cells under its header, whatever file it came from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
+from gnn_tax.tables.words import pattern
 
-TOTALS = ["合计", "总计", "小计", "合 计", "合计:", "合计：", "Total", "TOTAL", "total", "Total:", "Grand Total"]
-NOTE = r"(?i)^\s*(#\s|(注|备注|说明|声明|数据来源|制表人?|导出时间|notes?|source)\s*[:：])"
+TOTALS, NOTE = c.in_any_case("totals"), pattern("NOTE")
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,21 @@ class Sheet:
     headers: list[str]
     columns: list[c.Column]
     rows: range | np.ndarray  # The number of each row, as a spreadsheet shows it.
-    separator: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # What the file itself shows of `Settings`.
+    title: str = ""  # The text above the header.
     skipped: tuple[str, ...] = ()  # Totals and notes.
+
+    @property
+    def remarks(self) -> str:
+        return " ".join([self.title, *self.skipped])
 
     def filter(self, keep: np.ndarray) -> "Sheet":
         columns = [column.filter(keep) for column in self.columns]
         return replace(self, columns=columns, rows=np.asarray(self.rows)[keep])
+
+
+def title_of(rows: Iterable[Iterable[str | None]]) -> str:
+    return " ".join(cell for row in rows for cell in row if cell)
 
 
 def frame_sheet(origin: str, frame: Any) -> Sheet:
@@ -60,7 +70,7 @@ def data_rows(sheet: Sheet) -> Sheet:
     if not named or not len(sheet.rows):
         return sheet
     lead = sheet.columns[named[0]]
-    suspect = c.flags(pc.is_in(lead, pa.array([None, " ", *TOTALS, sheet.headers[named[0]]])))
+    suspect = c.flags(pc.is_in(lead, pa.array([None, " ", *TOTALS.to_pylist(), sheet.headers[named[0]]])))
     suspect = np.union1d(np.flatnonzero(suspect), np.arange(max(0, len(lead) - 10), len(lead)))
     mask = np.zeros(len(lead), bool)
     mask[suspect] = True
@@ -69,7 +79,7 @@ def data_rows(sheet: Sheet) -> Sheet:
     filled = np.sum([c.flags(column.is_valid()) for column in columns], axis=0)
     worded = np.sum([c.matches(column, r"\pL|\d[-/]\d") for column in columns], axis=0)
     is_header = np.all([c.flags(pc.equal(columns[i], sheet.headers[i].strip())) for i in named], axis=0)
-    is_total = c.flags(pc.is_in(opening, pa.array(TOTALS))) & (worded == 1)
+    is_total = c.flags(pc.is_in(opening, TOTALS)) & (worded == 1)
     remark = is_total | (c.matches(opening, NOTE) & (filled == 1))
     mask[suspect] = (filled == 0) | is_header | remark
     if not mask.any():

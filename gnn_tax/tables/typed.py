@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import plausible, to_dates
+from gnn_tax.tables.dates import impossible, plausible, to_dates
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.kinds import read_kinds
 from gnn_tax.tables.limits import check_column, check_rows
@@ -62,7 +62,7 @@ def stack(name: str, parts: list[Part], findings: Findings) -> Stack:
         if column in NAME_OF and column in FIXED[name] and len(cells) == 1 and _is_coded_text(cells[0]):
             pieces = [c.one_chunk(cells[0])]  # Each id is then looked up once, however many rows it has.
         elif column in FIXED[name] and not (column == "published" and column in parts[0].types):
-            pieces = [_fixed(part, column, piece) for part, piece in zip(parts, cells, strict=True)]
+            pieces = [_fixed(part, column, piece, findings) for part, piece in zip(parts, cells, strict=True)]
         else:
             pieces = _attribute(parts, column, cells, findings)
         columns[column] = c.one_chunk(pa.chunked_array(pieces))
@@ -82,11 +82,22 @@ def _is_coded_text(cells: c.Column) -> bool:
     return pa.types.is_dictionary(cells.type) and cells.type.value_type in (pa.string(), pa.large_string())
 
 
-def _fixed(part: Part, column: str, cells: c.Column) -> pa.Array:
+def _fixed(part: Part, column: str, cells: c.Column, findings: Findings) -> pa.Array:
     with part.reading(column, cells):
         if column in NAME_OF or column == "value":
             return c.as_string(cells)
-        values = _convert(part, column, cells)
+        try:
+            values = _convert(part, column, cells)
+        except c.BadCell:
+            # Official registers have a few impossible dates. Many would be a format that we misread.
+            text = c.as_string(cells)
+            if (
+                column not in ("founded", "closed")
+                or (stray := impossible(text, part.settings)).sum() > 3 + len(text) / 100
+            ):
+                raise
+            findings.add(part.table, "set aside", "impossible date", text.filter(stray), f"{column} in {part.origin}")
+            values = _convert(part, column, c.without(text, stray))
         if values.null_count and column in NEEDED[part.table]:
             raise c.BadCell(c.first(values.is_null()), "means nothing. Fill it in, or delete the row")
         return values
@@ -165,6 +176,14 @@ def _attribute(parts: list[Part], column: str, cells: list[c.Column], findings: 
         with part.reading(column, piece):
             if numbers.doubt:
                 raise numbers.doubt
+            if (
+                numbers.odd is not None
+                and (figures := c.matches(numbers.odd, r"\d")).sum() > max(1, len(piece) / 5)
+                and "number" in declared
+            ):
+                raise c.BadCell(
+                    int(figures.argmax()), "is no number that we can read, nor are many others. Correct them"
+                )
         if numbers.odd is not None:
             findings.add(part.table, "set aside", "cell that is not a number", numbers.odd.drop_null(), column)
         if numbers.foreign is not None:

@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+import re
+import zipfile
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.cells import cell_text, flags, without
+from gnn_tax.tables.cells import amend, cell_text, flags, matches, without
 from gnn_tax.tables.headers import DEPTH, find_header, header_key
-from gnn_tax.tables.sheet import Sheet
+from gnn_tax.tables.numbers import EITHER
+from gnn_tax.tables.sheet import Sheet, title_of
 
 
 def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pattern: str | None) -> list[Sheet]:
@@ -37,16 +40,30 @@ def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pat
         raise UserError(f"{origin} is empty. Export it again, or remove it.")
     found = {name: find_header(head, expected or ()) for name, head in heads.items()}
     best = max(score for (score, _), _ in found.values())
-    chosen = [name for name, ((score, _), _) in found.items() if score >= (min(best, 2) if pattern else best)]
+    # Under a pattern, a table with unknown headers is taken too, so that it is refused and not passed over.
+    tables = {name for name, ((_, width), at) in found.items() if pattern and width > 2 and len(heads[name]) > at + 1}
+    least = min(best, 2) if pattern else best
+    chosen = [name for name, ((score, _), _) in found.items() if score >= least or name in tables]
     if len(chosen) > 1 and not pattern and (best or expected is None):
         raise UserError(
             f"{origin} has several sheets that fit: {', '.join(chosen)}. "
             "Set data.sheet to one of them, or to '*' to read them all."
         )
+    own = _own_settings(origin, file) if zipfile.is_zipfile(file) else {}
     return [
-        _sheet(f"{origin}, sheet {name}" if len(chosen) > 1 else origin, grids[name], found[name][1], expected)
+        _sheet(f"{origin}, sheet {name}" if len(chosen) > 1 else origin, grids[name], found[name][1], expected, own)
         for name in chosen
     ]
+
+
+def _own_settings(origin: str, file: Path) -> dict[str, int]:
+    """calamine shows neither a workbook's date system, nor that a program left its formulas uncalculated."""
+    with zipfile.ZipFile(file) as archive:
+        book = b"".join(archive.read(name) for name in archive.namelist() if name == "xl/workbook.xml")
+        sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        if b"fullCalcOnLoad" in book and any(re.search(rb"</f>(<v ?/>|<v>0?</v>|</c>)", xml) for xml in sheets):
+            raise UserError(f"{origin} has formulas that were never calculated. Open it in Excel and save it.")
+    return {"date_system": 1904} if re.search(rb'date1904="(1|true)"', book) else {}
 
 
 def _grid(sheet: Any) -> list[list[Any]]:
@@ -62,7 +79,8 @@ def _grid(sheet: Any) -> list[list[Any]]:
     return grid
 
 
-def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str] | None) -> Sheet:
+def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str] | None, own: dict[str, int]) -> Sheet:
+    title = "" if expected is None else title_of(map(cell_text, row) for row in grid[:at])
     if expected is None:
         headers, at = [str(n + 1) for n in range(len(grid[0]))], -1
     else:
@@ -76,12 +94,15 @@ def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str
             headers = [cell_text(cell) or header for cell, header in zip(grid[at], headers, strict=True)]
     body = grid[at + 1 :]
     columns = [_column([row[n] for row in body]) for n in range(len(headers))]
-    return Sheet(origin, headers, columns, range(at + 2, at + 2 + len(body)))
+    return Sheet(origin, headers, columns, range(at + 2, at + 2 + len(body)), own, title)
 
 
 def _column(cells: list[Any]) -> pa.Array:
     try:
         text = pa.array(cells, pa.string())
     except pa.ArrowTypeError:
-        return pa.array(map(cell_text, cells), pa.string())
+        text = pa.array(map(cell_text, cells), pa.string())
+        # A fourth decimal keeps the point of a true number from being taken for a thousands mark.
+        numbers = matches(text, EITHER) & [isinstance(cell, float) for cell in cells]
+        return amend(text, numbers, lambda some: pc.binary_join_element_wise(some, "0", ""))
     return without(text, flags(pc.equal(text, "")))

@@ -75,6 +75,32 @@ def test_a_doubtful_match_is_listed_and_not_merged(name):
     assert [value for _, value in found(tables, "doubtful")] == [name]
 
 
+@pytest.mark.parametrize(
+    ("registered", "written"),
+    [
+        ("上海健康科技有限公司", "上海健安科技有限公司"),
+        ("上海青机电器有限公司", "上海青禾电器有限公司"),
+        ("上海白桦建材有限公司", "上海白桦建品有限公司"),
+        ("南京白桦科技有限公司", "南通白桦科技有限公司"),
+    ],
+)
+def test_another_brand_trade_or_city_is_no_slip(registered, written):
+    tables = aligned(written, register={"enterprise_id": ["a"], "name": registered})
+    assert (tables.events.num_rows, found(tables, "doubtful")) == (0, [("similar name", written)])
+
+
+def test_accents_tell_firms_apart_only_where_both_exist():
+    register = {"enterprise_id": ["a", "b", "c"], "name": ["Põld OÜ", "Pold OÜ", "Käbi OÜ"]}
+    assert [matched(name, register=register) for name in ("PÕLD OÜ", "Pold OÜ", "KABI OU", "OÜ Käbi")] == list("abcc")
+
+
+def test_an_id_that_passed_to_a_later_firm_is_the_older_ones_until_then():
+    register = {"enterprise_id": ["a", "x1"], "other_ids": ["x1", None], "founded": ["2000-01-01", "2021-01-01"]}
+    assert [matched(None, date, "x1", register) for date in ("2020-01-01", "2022-01-01")] == ["a", "x1"]
+    assert matched(None, "2020-01-01", "x1", register | {"other_ids": [None, None]}) == "x1"
+    assert matched(None, "2020-01-01", "x2", register | {"other_ids": [None, "x2"]}) is None
+
+
 def test_a_name_belongs_to_the_firm_that_bore_it_then():
     assert [matched("大庆同名建材有限公司", date) for date in ("2012-01-01", "2020-01-01")] == ["old", "heir"]
 
@@ -137,6 +163,13 @@ def test_unknown_enterprises_are_set_aside_counted_and_listed(capsys):
 def test_evidently_different_ids_are_refused():
     with pytest.raises(UserError, match=r"2 of 3 rows.*'x'.*data\.max_unknown"):
         build(events={"enterprise_id": list("axy"), "kind": "x", "date": "2020-01-01"})
+
+
+@pytest.mark.parametrize(("registered", "written"), [("00123", "123"), ("123", "00123")])
+def test_one_id_that_lost_its_zeros_in_either_table_is_refused(registered, written):
+    events = {"enterprise_id": [written, "7", "7"], "kind": "x", "date": "2020-01-01"}
+    with pytest.raises(UserError, match="leading zeros"):
+        build(enterprises={"enterprise_id": [registered, "7"]}, events=events)
 
 
 def test_lost_leading_zeros_are_refused():

@@ -71,6 +71,38 @@ def test_distinct_values_stay_as_they_are(kind, values):
     assert cleaned(kind, values) == values
 
 
+@pytest.mark.parametrize("kind", ["phone", "email", "legal_person", "address", "bank_account"])
+def test_null_words_and_control_characters_make_no_link_of_any_kind(kind):
+    nothing = [
+        "NULL",
+        "nan",
+        "None",
+        "undefined",
+        "(null)",
+        "未提供",
+        "\x00",
+        "\x1a",
+        "\ufffd\ufffd",
+        "_x000D_",
+        "\u200b-",
+    ]
+    assert cleaned(kind, [*nothing, "k1", "k\x001\u200b"]) == ["k1", "k1"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "real"),
+    [("phone", "13912340001"), ("email", "a@x.com"), ("legal_person", "张甲"), ("bank", "6222020012345")],
+)
+def test_short_fillers_among_real_values_make_no_link(kind, real):
+    assert cleaned(kind, ["0", "0", "0", "1", "123456", real]) == [real]
+
+
+def test_a_filler_number_makes_no_mailbox():
+    assert cleaned("email", ["11111111@qq.com", "123456789@163.com", "13800000000@139.com", "284466193@qq.com"]) == [
+        "284466193@qq.com"
+    ]
+
+
 def test_contact_columns_are_links_and_not_attributes():
     enterprises = {
         "enterprise_id": ["b", "a", "c"],

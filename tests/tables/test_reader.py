@@ -40,6 +40,17 @@ def test_what_surrounds_the_table(tmp_path, name, table):
     assert rows(read_tables(tmp_path).enterprises) == EXPECTED
 
 
+def test_the_encoding_is_found_however_late_the_text_stops_being_ascii(tmp_path):
+    plain = [[f"e{number}", "plain", "", ""] for number in range(20_000)]
+    save(tmp_path / "enterprises.csv", [HEADER, *plain, *BODY], "gb18030")
+    assert set(EXPECTED) < set(rows(read_tables(tmp_path).enterprises))
+
+
+def test_a_workbooks_true_numbers_have_no_thousands_mark(tmp_path):
+    save(tmp_path / "enterprises.xlsx", [["enterprise_id", "x"], ["a", 1.234], ["b", "1.234"], ["c", "2,5"]])
+    assert read_tables(tmp_path, decimal="comma").enterprises["x"].to_pylist() == [1.234, 1234, 2.5]
+
+
 def test_a_workbooks_own_dates_and_numbers(tmp_path):
     save(tmp_path / "enterprises.xlsx", [[*HEADER, "phone"], [123, "x", datetime(2020, 1, 31, 9), 1.234, 13800138000]])
     tables = read_tables(tmp_path)
@@ -86,8 +97,13 @@ def test_an_old_xls_workbook(real_data):
         ({"enterprises.csv": ""}, "enterprises.csv is empty"),
         ({"enterprises.csv": "enterprise_id"}, "no rows"),
         ({"enterprises.csv": "id,size\na,1\n"}, "no column `enterprise_id`; it has 'id', 'size'"),
-        ({"enterprises.csv": "enterprise_id,x,y\na,1,2\nb,1"}, "2 cells where 3 are expected: 'b,1'"),
+        ({"enterprises.csv": "enterprise_id,x,y\na,1,2\nb,1"}, "Expected 3 columns, got 2: b,1"),
         ({"enterprises.csv": 'enterprise_id,x\na,"1\nb,2\n'}, "unclosed quote"),
+        ({"enterprises.csv": 'enterprise_id,x,y\na,1,2\nb,"1,2\nc,1",2\n'}, "row 3 .*unclosed quote"),
+        ({"enterprises.csv": 'enterprise_id,x\na,"1\n\nb,"2"\n'}, "row 2 .*unclosed quote"),
+        ({"enterprises.csv": 'enterprise_id, x\na, "1"\n'}, "row 2 has a space before a quoted cell"),
+        ({"enterprises.csv": b"enterprise_id,x\n" + "a,é\n".encode() * 40_000 + b"b,\xe9\n"}, "data.encoding"),
+        ({"enterprises.xls": '<?xml version="1.0"?><Workbook/>'}, "save it as xlsx"),
         ({"enterprises.csv": bytes(range(256)) * 9}, "enterprises.csv"),
         ({"enterprises.xlsx": b"PK\x03\x04 cut off"}, "enterprises.xlsx cannot be read"),
         ({"enterprises.parquet": "text"}, "enterprises.parquet cannot be read"),

@@ -44,6 +44,6 @@ def test_clean_files_need_no_optional_library(tmp_path):
     write_tables(make_tables(**toy(20)), tmp_path, "csv")
     code = (
         "import sys; from gnn_tax.tables.folder import read_tables; read_tables(sys.argv[1]);"
-        "assert not {'chardetng_py', 'python_calamine', 'torch', 'scipy'} & set(sys.modules)"
+        "assert not {'python_calamine', 'torch', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

@@ -1,4 +1,4 @@
-"""Matching names to enterprises: by normalised name, former name, loose spelling, then a slip.
+"""Matching names to enterprises: by normalised name or former name, loose spelling, then a slip.
 
 A name dated d is compared with the enterprises founded by d and no others, so that a later namesake can
 neither take a match nor spoil it.
@@ -66,7 +66,7 @@ class NameIndex:
         """`day` counts from 1970, or is UNDATED."""
         found = Matches(np.full(len(names), -1), np.full(len(names), UNKNOWN))
         keys = c.on_distinct(names, name_key)
-        for reason in (SAME, FORMER, LOOSE, SLIP):
+        for reason in (SAME, LOOSE, SLIP):
             asked = np.flatnonzero(np.isin(found.reason, (UNKNOWN, FOUNDED_LATER)) & c.flags(keys.is_valid()))
             if not len(asked) or not len(self.names):
                 break
@@ -76,6 +76,8 @@ class NameIndex:
             query, pair = equal_pairs(coded.indices.to_numpy(), spelling)
             query, entry, spelling = asked[query], entry[pair], spelling[pair]
             chosen = self._choose(found, query, self.row[entry], day, reason)
+            if reason == SAME:  # Names have no dates, so a present one does not outrank another firm's former one.
+                found.reason[query[chosen & self.former[entry]]] = FORMER
             if reason == SLIP:
                 slip = self._are_slips(coded.dictionary, spelling[chosen], entry[chosen], day[query[chosen]])
                 found.reason[query[chosen][~slip]] = SIMILAR
@@ -100,7 +102,7 @@ class NameIndex:
             left, right = equal_pairs(wanted, block)
             return self._earliest(spelling[left], entry[right])
         position = pc.index_in(self.loose_keys if reason == LOOSE else self.keys, spellings)
-        fits = c.flags(position.is_valid()) & (reason == LOOSE or self.former == (reason == FORMER))
+        fits = c.flags(position.is_valid())
         return self._earliest(position.filter(fits).to_numpy(), np.flatnonzero(fits))
 
     def _earliest(self, group: np.ndarray, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

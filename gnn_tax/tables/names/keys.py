@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.names.words import PROVINCES
+from gnn_tax.tables.words import pattern
 
 SHORT_FORMS = {"limited": "ltd", "company": "co", "corporation": "corp", "incorporated": "inc"}
 # 有限公司 and 有限责任公司, also with a character wrong, missing or out of place.
@@ -19,19 +19,20 @@ def name_key(names: pa.Array) -> pa.Array:
     """Blind to width, case, spaces, punctuation and the long or short legal form."""
     keys = pc.utf8_lower(c.half_width(names))
     forms = [(rf"\b{long}\b", short) for long, short in SHORT_FORMS.items()]
-    keys = c.amend(keys, c.matches(keys, "[a-z]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
+    forms.append((rf"^({pattern('legal_forms')}) (.+)", r"\2\1"))
+    keys = c.amend(keys, c.matches(keys, "[a-zа-я]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
     keys = c.rewrite(keys, (r"[^\pL\pN]", ""), ("有限责任公司", "有限公司"))
     return c.without(keys, c.flags(pc.equal(keys, "")))
 
 
 def loose_key(keys: pa.Array) -> pa.Array:
-    """From `name_key`: also blind to 省 and 市, a missing legal form, and 第一 against 第1.
+    """From `name_key`: also blind to accents, 省 and 市, a missing legal form, and 第一 against 第1.
 
     A joint-stock company keeps a mark, since it is not the limited company of the same name.
     """
     keys = c.rewrite(
-        keys,
-        (rf"^(?:{'|'.join(PROVINCES)})省(\p{{Han}}{{2,4}}市)", r"\1"),
+        c.unaccented(keys),
+        (rf"^{pattern('provinces')}省(\p{{Han}}{{2,4}}市)", r"\1"),
         (r"^(\p{Han}{2,4}?)[省市](.{4})", r"\1\2"),
         (rf"股份({LIMITED})?", "股"),
         (rf"({LIMITED})$|有限公司", ""),

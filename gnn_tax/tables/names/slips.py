@@ -12,8 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.names.words import WORDS
+from gnn_tax.tables.words import words as listed
 
+PLACES, TRADES = frozenset(listed("provinces", "cities")), frozenset(listed("trades"))
+WORDS = PLACES | TRADES
+# A character that starts or ends one trade may do so in another that our list lacks: 家饰 beside 家具 and 服饰.
+TRADE_ENDS = {(word[end], end) for word in TRADES for end in (0, -1)}
 SHORTEST, LONGEST = 4, 64
 TELLING = re.compile("[0-9a-z一二三四五六七八九十东南西北中分支总股]")
 # A branch is told apart by its number, or else by the few characters before this ending.
@@ -67,13 +71,25 @@ def spoilt_word(written: str, registered: str) -> str | None:
     end, growth = start + len(right), len(wrong) - len(right)
     # An added character must be inside the word, or double its last one.
     inside = not right and wrong != registered[start - 1 : start]
-    spoilt = [
-        written[left : stop + growth]
-        for left in range(max(0, start - 3), start + bool(right))
-        for stop in range(max(end + inside, left + 2), min(len(registered), left + 4) + 1)
-        if registered[left:stop] in WORDS
-    ]
-    return None if not spoilt or WORDS.intersection(spoilt) else spoilt[0]
+    for left, stop in _words_around_the_brand(registered):
+        if left < start + bool(right) and end + inside <= stop:
+            word, spoilt = registered[left:stop], written[left : stop + growth]
+            replaced = len(wrong) == len(right) == 1
+            another = word in PLACES or (wrong, 0 if start == left else -1) in TRADE_ENDS
+            return None if spoilt in WORDS or (replaced and another) else spoilt
+    return None
+
+
+def _words_around_the_brand(name: str) -> Iterator[tuple[int, int]]:
+    """Places from the left, then trades from the right, so that 青家电器 ends in 电器 and does not hold 家电."""
+    left, stop = 0, len(name)
+    while size := next((n for n in (4, 3, 2) if name[left : left + n] in PLACES), 0):
+        yield left, (left := left + size)
+    while stop > left + 2:  # The brand has two characters at least, and may be any word.
+        size = next((n for n in (3, 2) if stop - n >= left + 2 and name[stop - n : stop] in WORDS), 1)
+        if size > 1:
+            yield stop - size, stop
+        stop -= size
 
 
 def _shared_start(one: str, other: str) -> int:

@@ -1,0 +1,15 @@
+"""The entries of words.yaml."""
+
+from pathlib import Path
+
+import yaml
+
+_TABLE = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoader)
+
+
+def words(*keys: str) -> list[str]:
+    return [word.replace("␣", " ") for key in keys for word in _TABLE[key].split()]
+
+
+def pattern(*keys: str) -> str:
+    return f"(?:{'|'.join(words(*keys))})"
