@@ -95,8 +95,8 @@ def unaccented(cells: pa.Array) -> pa.Array:
 
 def sample(column: Column) -> pa.Array:
     """Up to 200 filled cells from all through the column, as text."""
-    column = column.drop_null()
-    return text(column.take(np.arange(0, len(column), 1 + len(column) // 200))).drop_null()
+    some = text(column.take(np.arange(0, len(column), 1 + len(column) // 200))).drop_null()
+    return some if len(some) > 20 else text(column).drop_null()[:200]
 
 
 def on_distinct(cells: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:

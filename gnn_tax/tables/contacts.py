@@ -21,9 +21,7 @@ OPAQUE = r"[A-Za-z][\w-]*"
 MASKED, WITHHELD, FILLER_NUMBER = pattern("MASKED"), pattern("WITHHELD"), pattern("FILLER_NUMBER")
 TYPED_FILLER = {"phone": r"^\D*$", "email": r"^[^@\d]*$"}
 NULL_WORDS = c.in_any_case("blanks", "null_words")
-INVISIBLE = (
-    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\x{ad}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}\x{fffd}]|_x00[01][0-9A-F]_"
-)
+INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f-\x9f\x{ad}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}\x{feff}]|_x00[01][0-9A-F]_"
 
 
 @dataclass(frozen=True)
@@ -60,10 +58,10 @@ def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bo
     elif kind == "legal_person":
         junk = c.matches(cells, rf"{MASKED}|^\p{{Han}}(某+|[xX]{{2,}})$|{WITHHELD}")
     else:
-        junk = c.matches(cells, rf"{MASKED}{{2}}|{WITHHELD}")
+        junk = c.matches(cells, rf"{MASKED}{{2}}|^{WITHHELD}$")
     if from_column:
         junk = junk | c.matches(cells, f"^0+$|{TYPED_FILLER.get(kind, '^$')}")
-    short = c.flags(pc.is_in(cells, pa.array(words("short_fillers"))))
+    short = c.flags(pc.is_in(cells, pa.array(words("short_fillers") if kind in ("phone", "email") else ["0"])))
     if short.any() and ((from_column and kind == "phone") or _are_real(cells.filter(~short & ~junk))):
         junk = junk | short
     junk = junk | c.flags(pc.is_in(cells, c.BLANK_WORDS if kind in CONTACT_KINDS else NULL_WORDS))
@@ -79,7 +77,7 @@ def _visible(cells: pa.Array) -> pa.Array:
 
 def _are_real(values: pa.Array) -> bool:
     """As against the short numbers and tokens of anonymised data, among which 0 is an id like any other."""
-    return 2 * c.matches(values, rf"^(\d{{1,6}}|{OPAQUE})$").sum() < len(values) - values.null_count
+    return 2 * c.matches(values, r"^(\d{1,7}|[A-Za-z][\w-]*\d[\w-]*)$").sum() < len(values) - values.null_count
 
 
 def _split_untidy(

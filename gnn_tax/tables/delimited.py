@@ -26,6 +26,7 @@ MARKED = {codecs.BOM_UTF8[:2]: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BO
 def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | None, settings: Settings) -> Sheet:
     """Every cell as text. `expected` holds header keys; None means no header, and columns named 1, 2, …"""
     encoding = MARKED.get(data[:2].to_pybytes()) or settings.encoding or _detect(data)
+    encoding = "gb18030" if encoding.lower() in ("gbk", "gb2312") else encoding  # It adds the rare characters of names.
     try:
         data = data if encoding.lower() == "utf-8" else pa.py_buffer(str(data, encoding).encode())
     except (UnicodeError, LookupError):
@@ -60,7 +61,8 @@ def _detect(data: pa.Buffer) -> str:
     from chardetng_py.detector import EncodingDetector
 
     detector = EncodingDetector()
-    detector.feed(data[max(0, int(high.argmax()) - 20) :][:HEAD_BYTES].to_pybytes(), last=False)
+    sample = data[max(0, int(high.argmax()) - 20) :][:HEAD_BYTES].to_pybytes()
+    detector.feed(sample, last=len(sample) < HEAD_BYTES)
     return detector.guess(tld=None, allow_utf8=True)
 
 
@@ -104,19 +106,21 @@ def _parse(origin: str, body: pa.Buffer, separator: str, width: int) -> tuple[li
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
         ).columns, notes
     except pa.ArrowInvalid as error:
-        remedy = f"Look for a cut-off file, an unclosed quote, or a {separator!r} in a cell that is not quoted"
+        remedy = f"Look for a cut-off file, an unclosed quote, a space before a quote, or an unquoted {separator!r}"
         raise UserError(f"{origin}: {error}. {'Set data.encoding' if 'UTF8' in str(error) else remedy}.") from None
 
 
 def _refuse_stray_quotes(origin: str, columns: list[c.Column], separator: str, first_row: int) -> None:
     """A quote that no other closes, or the wrong one, takes rows into one cell and can leave the table well formed."""
     mark = re.escape(separator)
+    cell = rf"[^{mark}\r\n]*"
     for place, column in enumerate(columns):
-        if (row := c.first(pc.match_substring_regex(column[:DEPTH], '^ +".*"$'))) >= 0:
+        if (row := c.first(pc.starts_with(column, ' "'))) >= 0:
             raise UserError(f"{origin}, row {first_row + row} has a space before a quoted cell. Remove such spaces.")
-        if any(b"\n" in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes() for chunk in column.chunks):
-            after, before = (f"(?:[^{mark}\n]*{mark}){{{min(n, 999)}}}" for n in (len(columns) - 1 - place, place))
-            if (row := c.first(pc.match_substring_regex(column, rf"^{after}[^{mark}\n]*\n\s*{before}"))) >= 0:
+        if any(np.frombuffer(chunk.buffers()[2] or b" ", np.uint8).min(initial=32) < 32 for chunk in column.chunks):
+            # Its first line ends a row, and its second is a row or leads up to this column.
+            after, before = (f"{cell}(?:{mark}{cell}){{{min(n, 499)}}}" for n in (len(columns) - 1 - place, place))
+            if (row := c.first(pc.match_substring_regex(column, rf"^{after}[\r\n]+{before}($|{after}[\r\n])"))) >= 0:
                 raise UserError(
                     f"{origin}, row {first_row + row} seems to have an unclosed quote, which takes in the rows below. "
                     "Close or remove it. If the cell really has several lines, save the file as xlsx."

@@ -10,7 +10,7 @@ from gnn_tax.console import track
 from gnn_tax.errors import UserError
 from gnn_tax.tables.build import assemble
 from gnn_tax.tables.findings import Findings
-from gnn_tax.tables.headers import header_key
+from gnn_tax.tables.headers import header_key, renamed
 from gnn_tax.tables.layout import SETTINGS, Entry, Layout, load_layout
 from gnn_tax.tables.limits import memory_to_read, require_memory
 from gnn_tax.tables.mapping import map_sheet
@@ -139,7 +139,7 @@ def _parts(source: Input, findings: Findings) -> list[Part]:
         expected = set().union(*(entry.expected() for entry in entries)) if entries[0].header else None
         for sheet in read_sheets(source.name, source.file, expected, entries[0].settings):
             rename = {header_key(old): new for entry in entries for old, new in entry.rename.items()}
-            sheet = replace(sheet, headers=[rename.get(header_key(header), header) for header in sheet.headers])
+            sheet = replace(sheet, headers=[renamed(header, rename) for header in sheet.headers])
             keys, rows = set(map(header_key, sheet.headers)), rows + len(sheet.rows)
             fitting = [e for e in entries if not e.recognise or keys & set(map(header_key, e.recognise))]
             if not fitting:

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gnn_tax.tables.cells import FORMULA_START
 from gnn_tax.tables.words import pattern
 
 # How far down a file the header may be.
 DEPTH = 50
-_UNIT = r"(?:人民币)?(?:(万亿|百万|千万|万|亿|千)元?|元)(?:人民币)?"
-UNIT = re.compile(rf"[(\[【/](?:单位:?)?{_UNIT}[)\]】]?$")
-TITLE_UNIT = re.compile(rf"(?:单位[:为是]?\(?|\(){_UNIT}(?![^\W\d])")
+_POWER = "(万亿|百万|千万|万|亿|千)"
+UNIT = re.compile(rf"[(\[【/](?:单位:?)?(?:人民币)?(?:{_POWER}元?|元)(?:人民币)?[)\]】]?$")
+# Not after a figure, as in 欠税200万元以上.
+TITLE_UNIT = re.compile(rf"(?<![\d一二两三四五六七八九十百千万])(?<!\d_){_POWER}元")
 UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
 
 
@@ -27,11 +28,17 @@ def header_key(header: object) -> str:
     return re.sub(r"[\W_]", "", UNIT.sub("", column_name(header).replace("_", "")))
 
 
+def renamed(header: str, names: Mapping[str, str]) -> str:
+    """The name that `names` has for the header's key, with the header's own unit."""
+    name, unit = names.get(header_key(header)), UNIT.search(column_name(header).replace("_", ""))
+    return header if name is None else name + (unit[0] if unit and not UNIT.search(column_name(name)) else "")
+
+
 def money_unit(header: str, title: str) -> str:
     """万 for `欠税余额（万元）`, and for `欠税余额` under `单位：万元`."""
     found = UNIT.search(column_name(header).replace("_", ""))
     if not found and re.search(pattern("MONEY"), header):
-        found = TITLE_UNIT.search(re.sub(r"(?<=[:为是]) ", "", column_name(title).replace("_", " ")))
+        found = TITLE_UNIT.search(column_name(title))
     return (found and found[1]) or ""
 
 

@@ -41,6 +41,10 @@ def map_sheet(entry: Entry, sheet: Sheet, file_name: str, findings: Findings) ->
         if not found and not entry.recognise:
             raise _no_column(sheet, kind, tuple(header for rule in rules for header in rule.headers))
         part.contacts += [(kind, cells) for cells in found]
+        for rule in rules:
+            if rule.join and (cells := _cells(rule, sheet, file_name)) is not None:
+                rest = pc.coalesce(*(c.text(sheet.columns[n]) for n in _find(rule.join, sheet))).filter(cells.is_null())
+                findings.add("links", "set aside", "a part to be joined is empty", rest.drop_null(), kind)
     return part
 
 
@@ -75,7 +79,7 @@ def _mapped(entry: Entry, rules: dict[str, Rule], sheet: Sheet, file_name: str, 
             if rule.type:
                 part.types[name] = rule.type
             if found := _find(rule.column, sheet):
-                part.powers[name] = POWERS[money_unit(sheet.headers[found[0]], sheet.remarks)]
+                part.powers[name] = POWERS[money_unit(sheet.headers[found[0]], " ".join([sheet.title, *sheet.skipped]))]
     for name in part.missing():
         sought = [rules[key].headers for key in (name, NAME_OF.get(name)) if key in rules]
         raise _no_column(sheet, name, sum(sought, ()))
@@ -102,15 +106,18 @@ def _cells(rule: Rule, sheet: Sheet, file_name: str) -> c.Column | None:
         cells = pa.repeat(found[found.lastindex or 0], len(sheet.rows))
     elif rule.value is not None:
         cells = pa.repeat(rule.value, len(sheet.rows))
-    elif not columns and rule.title and (found := re.search(rule.title, sheet.remarks)):
-        cells = pa.repeat(found[found.lastindex or 0], len(sheet.rows))
+    elif not columns and rule.title and (values := {m[m.lastindex or 0] for m in re.finditer(rule.title, sheet.title)}):
+        if len(values) > 1:
+            raise UserError(f"The title of {sheet.origin} has {shown(sorted(values))}. Leave one, or add the column.")
+        cells = pa.repeat(values.pop(), len(sheet.rows))
     elif not columns or len(columns) < len(rule.join):
         return None
     elif rule.join:
         parts = [c.text(column) for column in columns]
         cells = pc.binary_join_element_wise(*parts, "", null_handling="replace")
-        # An address may lack a line. What is left of a phone without its number is only an area code.
-        cells = pc.if_else(pc.greater(pc.utf8_length(cells), 4), cells, pc.binary_join_element_wise(*parts, ""))
+        # An address may lack a later line. The rest of a phone or an id, or a town alone, would tie strangers together.
+        usable = c.flags(parts[0].is_valid()) & c.matches(cells, r"\pL{2}")
+        cells = pc.if_else(usable, cells, pc.binary_join_element_wise(*parts, ""))
     else:
         cells = columns[0] if len(columns) == 1 else _first_filled(columns)
     if not rule.remove:

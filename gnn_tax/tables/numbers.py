@@ -23,7 +23,9 @@ NUMBER = (
 WITH_POINT = r"^(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$"
 WITH_COMMA = r"^(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?$"
 EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
-DECIMAL_COMMA = r"^-?(\d{1,3}(\.\d{3})+,\d+|\d+,\d\d?)( ?€)?$"
+DECIMAL_COMMA = r"^\D{0,3}(\d{1,3}(\.\d{3})+(,\d+|\.\d{3})|\d+,\d\d?)\D{0,4}$"
+# Ends a workbook's number that fits EITHER, whose point is no thousands mark. It is trimmed like any space.
+TRUE_NUMBER = "\u200b"
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def _read_distinct(distinct: pa.Array, settings: Settings, power: int, powers: d
     found = pc.extract_regex(plain, NUMBER)
     part = {field.name: pc.struct_field(found, field.name) for field in found.type}
     point, comma = c.matches(part["digits"], WITH_POINT), c.matches(part["digits"], WITH_COMMA)
-    either = c.matches(part["digits"], EITHER)
+    either = c.matches(part["digits"], EITHER) & ~c.flags(pc.ends_with(distinct, TRUE_NUMBER))
     decimal, doubt = _decimal_mark(part["digits"], point & ~comma, comma & ~point, either, settings)
     by_comma = (comma & ~point) | (either & (decimal == "comma"))
     digits = pc.if_else(

@@ -25,10 +25,6 @@ class Sheet:
     title: str = ""  # The text above the header.
     skipped: tuple[str, ...] = ()  # Totals and notes.
 
-    @property
-    def remarks(self) -> str:
-        return " ".join([self.title, *self.skipped])
-
     def filter(self, keep: np.ndarray) -> "Sheet":
         columns = [column.filter(keep) for column in self.columns]
         return replace(self, columns=columns, rows=np.asarray(self.rows)[keep])

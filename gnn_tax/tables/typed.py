@@ -97,7 +97,9 @@ def _fixed(part: Part, column: str, cells: c.Column, findings: Findings) -> pa.A
             ):
                 raise
             findings.add(part.table, "set aside", "impossible date", text.filter(stray), f"{column} in {part.origin}")
-            values = _convert(part, column, c.without(text, stray))
+            # With no `founded` a firm would exist in every past year, so the end of the year is kept.
+            year_ends = c.amend(text, stray, lambda some: c.rewrite(some, (r"^.*?((19|20)\d\d).*$", r"\1-12-31")))
+            values = _convert(part, column, year_ends if column == "founded" else c.without(text, stray))
         if values.null_count and column in NEEDED[part.table]:
             raise c.BadCell(c.first(values.is_null()), "means nothing. Fill it in, or delete the row")
         return values

@@ -18,7 +18,9 @@ def refuse_likely(entry: Entry, sheet: Sheet) -> None:
     first = {rule: [*filter(present.get, map(header_key, rule.headers))][:1] for r in rules.values() for rule in r}
     unused = ["*".join(map(header_key, glob.split("*"))) for glob in entry.unused]
     for header, cells in samples.items():
-        if not cells or [key := header_key(header)] in first.values() or any(fnmatchcase(key, glob) for glob in unused):
+        if [key := header_key(header)] in first.values() or any(fnmatchcase(key, glob) for glob in unused):
+            continue
+        if not cells and (key in entry.expected() or entry.table != "notices"):  # An empty new debt says there is none.
             continue
         for name, signs in entry.likely.items():
             own = rules.get(name, [])
@@ -27,9 +29,8 @@ def refuse_likely(entry: Entry, sheet: Sheet) -> None:
             matching = sum(bool(re.search(signs.get("cells", "(?!)"), cell)) for cell in cells)
             if re.search(signs.get("header", "(?!)"), key) or matching > len(cells) / 2:
                 free = [known for rule in own for known in rule.headers if header_key(known) not in present]
-                remedy = f"add `rename: {{{header!r}: {free[0]}}}`" if free else "`ignore` or map the file"
+                remedy = f"add `rename: {{{header!r}: {free[0]}}}`" if free else "`ignore` the file, or map it"
                 raise UserError(
-                    f"{sheet.origin}: the column {header!r} is not read, and may hold `{name}`, as in "
-                    f"{cells[0][:30]!r}. `include` the layout in one of your own. If it does, {remedy}; if not, add "
-                    f"`unused: [{header!r}]`."
+                    f"{sheet.origin}: the column {header!r} is not read. It may hold `{name}`, or the file may be of "
+                    f"another table. `include` the layout in one of your own, and {remedy}, or `unused: [{header!r}]`."
                 )

@@ -14,7 +14,7 @@ totals: |
   合计 总计 小计 合计： 总计： 小计： 合计: 总计: 小计: total total: subtotal subtotal: 合␣计 grand␣total
 NOTE: |
   ^\s*#\s ^\s*(注|备注|说明|声明|数据来源|制表人?|导出时间|金?额?单位|(?i:notes?|source))\s*[:：]
-SUBTOTAL: (?i)([合总小]\s*计|\b(sub|grand\s)?total)[:：)）]?$
+SUBTOTAL: '[合总小共]\s*计 汇总 (?i:\b(sub)?total\b)'
 NO_DATE: (?i)^(0[-/.0]*|长期|至今|永久|无固定期限|present|current|open|ongoing)$
 
 CURRENCY: '[$€£¥] r\$ us\$ rmb cny usd eur gbp jpy hkd brl yuan 人民币 元 圆'
@@ -25,10 +25,10 @@ foreign_currencies: |
 MONEY: 金额 余额 资本 资金 欠税 欠缴 (?i:amount|balance|capital)
 
 # Contacts that stand for none.
-MASKED: "[*＊●×]"
+MASKED: "[*＊●×\uFFFD]"
 WITHHELD: |
   (?i:^no(t|\sdata)?\s(available|applicable|provided|given|phone|e-?mail|address)$)
-  暂无 未公[示开] 不公[示开] 未提供 未填 不详 未知 ^保密$ ^没有$ ^同上$ ^[\pP\pS\s]+$ ^0{3,}$
+  暂无 未公[示开] 不公[示开] 未提供 未填 不详 未知 ^保密$ ^没有$ ^同上$ ^同.{0,4}地址$ ^不适用$ ^无(法人|地址)$ ^[\pP\pS\s]+$ ^0{3,}$
 FILLER_NUMBER: |
   0{3,} 0{7,} 1{7,} 2{7,} 3{7,} 4{7,} 5{7,} 6{7,} 7{7,} 8{7,} 9{7,}
   0?12345678?9?0?1? 9?87654321 [1-9]\d\d0{7} \d{2,3}(0{8}|1{8}|2{8}|3{8}|4{8}|5{8}|6{8}|7{8}|8{8}|9{8}|12345678)
@@ -38,7 +38,7 @@ FILLER_EMAIL: |
   ^\d{0,2}(0{8,}|1{8,}|2{8,}|3{8,}|4{8,}|5{8,}|6{8,}|7{8,}|8{8,}|9{8,})@.*\.(com|cn|net)$
 VAGUE_ADDRESS: ^\p{Han}*[省市区县旗镇乡]$
 # Fillers where people typed, and ids in anonymised data.
-short_fillers: 0 00 1 123 1234 12345 123456
+short_fillers: 0 00 1 -1 99 999 9999 123 1234 12345 123456
 
 # The words of a Chinese company name that say where it is and what it does, as against who it is.
 provinces: |
@@ -57,7 +57,9 @@ trades: |
   信息 网络 软件 数据 数码 智能 通信 通讯 文化 传媒 传播 广告 影视 娱乐 体育 教育 培训 旅游 旅行社 咨询 管理 投资
   资产 金融 担保 保险 财务 会计 代理 劳务 人力 资源 保安 保洁 检测 开发 发展 控股 集团 国际 合作社 专业 用品 产品
   运输 自动化 中心 企业 合伙 连锁
-  家饰 家纺 家私 科教 科创 电讯 电信 电商 电工 电线 电池 电镀 电控 机具 机器 工具 工艺 汽修 汽运 农牧 农产 农贸 医学 医院
-  食材 餐具 物联 商旅 商标 贸运 建安 装潢 环卫 水产 水电 水务 化纤 化肥 文具 文体 文创 文旅 纸品 钢构 钢管 药品 酒类
+# Wrong characters that are known to make no other trade.
+miswritten: |
+  科枝 科计 科伎 枝术 物留 物刘 商茂 茂易 贸异 经茂 工茂 资询 咨洵 咨寻 机戒 机诫 建竹 装饬 装试 餐引 服物 工城 管里 销受
+  投咨 租凭 运轮 网洛 传煤 维休 设汁 电揽 钢才 建才
 # Legal forms that stand before a name or after it.
-legal_forms: sia as oü uab ab ooo ооо oy pt
+legal_forms: sia ou uab ooo ооо

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from gnn_tax.errors import UserError
 from gnn_tax.tables.cells import amend, cell_text, flags, matches, without
 from gnn_tax.tables.headers import DEPTH, find_header, header_key
-from gnn_tax.tables.numbers import EITHER
+from gnn_tax.tables.numbers import EITHER, TRUE_NUMBER
 from gnn_tax.tables.sheet import Sheet, title_of
 
 
@@ -40,8 +40,8 @@ def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pat
         raise UserError(f"{origin} is empty. Export it again, or remove it.")
     found = {name: find_header(head, expected or ()) for name, head in heads.items()}
     best = max(score for (score, _), _ in found.values())
-    # Under a pattern, a table with unknown headers is taken too, so that it is refused and not passed over.
-    tables = {name for name, ((_, width), at) in found.items() if pattern and width > 2 and len(heads[name]) > at + 1}
+    # Under a pattern, a list of taxpayers with unknown headers is taken too, so that it is refused and not passed over.
+    tables = [name for name, head in heads.items() if pattern and re.search(r"\d{6}[\dA-Z*]{9}", str(head))]
     least = min(best, 2) if pattern else best
     chosen = [name for name, ((score, _), _) in found.items() if score >= least or name in tables]
     if len(chosen) > 1 and not pattern and (best or expected is None):
@@ -102,7 +102,6 @@ def _column(cells: list[Any]) -> pa.Array:
         text = pa.array(cells, pa.string())
     except pa.ArrowTypeError:
         text = pa.array(map(cell_text, cells), pa.string())
-        # A fourth decimal keeps the point of a true number from being taken for a thousands mark.
         numbers = matches(text, EITHER) & [isinstance(cell, float) for cell in cells]
-        return amend(text, numbers, lambda some: pc.binary_join_element_wise(some, "0", ""))
+        return amend(text, numbers, lambda some: pc.binary_join_element_wise(some, TRUE_NUMBER, ""))
     return without(text, flags(pc.equal(text, "")))

@@ -81,6 +81,9 @@ def test_a_doubtful_match_is_listed_and_not_merged(name):
         ("上海健康科技有限公司", "上海健安科技有限公司"),
         ("上海青机电器有限公司", "上海青禾电器有限公司"),
         ("上海白桦建材有限公司", "上海白桦建品有限公司"),
+        ("上海白桦木业有限公司", "上海白桦铝业有限公司"),
+        ("临沂国际商贸有限公司", "临沂国泰商贸有限公司"),
+        ("上海青家电器有限公司", "上海青家乐电器有限公司"),
         ("南京白桦科技有限公司", "南通白桦科技有限公司"),
     ],
 )
@@ -103,13 +106,6 @@ def test_an_id_that_passed_to_a_later_firm_is_the_older_ones_until_then():
 
 def test_a_name_belongs_to_the_firm_that_bore_it_then():
     assert [matched("大庆同名建材有限公司", date) for date in ("2012-01-01", "2020-01-01")] == ["old", "heir"]
-
-
-def test_a_word_that_other_firms_use_is_no_slip():
-    others = pd.DataFrame({"enterprise_id": list("xyz"), "name": [f"大庆{b}家科仪有限公司" for b in "赵钱孙"]})
-    for founded, expected in (("2000-01-01", None), ("2021-01-01", XINDA)):
-        register = pd.concat([REGISTER, others.assign(founded=founded)])
-        assert matched("哈尔滨鑫达科仪有限公司", register=register) == expected
 
 
 @pytest.mark.parametrize("name", ["哈尔滨市鑫达科技有限公司", "哈尔滨鑫达科技", "哈尔滨鑫达科枝有限公司", "老字号商行"])

@@ -49,7 +49,7 @@ def test_placeholders_make_no_link(kind):
         ),
         ("phone", ["+86 138-0000-0000", "000-0000-0000", "0000-0000000", "登录后查看", "Not available", "-;-"]),
         ("email", ["无@163.com", "123@qq.com", "a***@x.com", "暂无邮箱", "None"]),
-        ("legal_person", ["张*", "王某", "未公示"]),
+        ("legal_person", ["张*", "王某", "未公示", "张\ufffd", "不适用"]),
         ("address", ["黑龙江省哈尔滨市", "同上"]),
     ],
 )
@@ -64,6 +64,7 @@ def test_fillers_of_each_kind_make_no_link(kind, values):
         ("email", ["k1", "K1", "0", "1@x.com"]),
         ("address", ["和平路1-23号", "和平路12-3号", "a1", "A1"]),
         ("legal_person", ["Smith, John", "买买提•艾力", "007", "7", "110101199003071234"]),
+        ("investor", ["北京未知科技有限公司"]),
         ("country", ["NA", "na", "a;b"]),
     ],
 )
@@ -94,7 +95,7 @@ def test_null_words_and_control_characters_make_no_link_of_any_kind(kind):
     [("phone", "13912340001"), ("email", "a@x.com"), ("legal_person", "张甲"), ("bank", "6222020012345")],
 )
 def test_short_fillers_among_real_values_make_no_link(kind, real):
-    assert cleaned(kind, ["0", "0", "0", "1", "123456", real]) == [real]
+    assert cleaned(kind, ["0", "0", "0", *["1", "123456", "-1"] * (kind == "phone"), real]) == [real]
 
 
 def test_a_filler_number_makes_no_mailbox():

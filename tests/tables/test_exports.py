@@ -68,6 +68,8 @@ def test_no_header_can_be_unknown_in_silence_and_the_remedy_gives_the_right_resu
         ("register", "欠缴地方税", ["10", "20"]),
         ("notice", "本季度新增", ["5", "0"]),
         ("notice", "欠税金额", ["5", "0"]),
+        ("notice", "本季新增欠税", ["-", "-"]),
+        ("notice", "本期新增欠税（截至公告日期）", ["5", "0"]),
     ],
 )
 def test_a_further_column_that_may_matter_is_refused_unless_declared_unused(tmp_path, table, header, cells):
@@ -95,8 +97,8 @@ def test_the_other_columns_of_exports_and_notices_change_nothing(tmp_path):
 
 
 def test_a_list_of_events_with_a_registers_columns_is_no_register(tmp_path):
-    listed = {key: REGISTER[key] for key in ("企业名称", "法定代表人")} | {"某日": ["2020-01-31"] * 2}
-    with pytest.raises(UserError, match=r"notice\.csv: the column '某日'"):
+    listed = {key: REGISTER[key] for key in ("企业名称", "法定代表人")} | {"未缴税款": ["5", "7"]}
+    with pytest.raises(UserError, match=r"notice\.csv: the column '未缴税款'"):
         read(tmp_path, notice=listed)
 
 
@@ -104,8 +106,9 @@ def test_a_sheet_with_unknown_headers_is_not_passed_over(tmp_path):
     read(tmp_path, suffix="xlsx")
     book = openpyxl.load_workbook(tmp_path / "notice.xlsx")
     sheet = book.create_sheet("个体")
-    for row in (["户名", "号码", "欠缴"], ["小王便利店", "1", "5"]):
+    for row in (["户名", "号码", "欠缴"], ["小王便利店", "110101********1234", "5"]):
         sheet.append(row)
+        book.create_sheet("说明").append(["栏目", "含义", "来源"])
     book.save(tmp_path / "notice.xlsx")
     with pytest.raises(UserError, match=r"does not recognise notice\.xlsx, sheet 个体"):
         read_tables(tmp_path, "qichacha")
@@ -120,6 +123,8 @@ def test_a_sheet_with_unknown_headers_is_not_passed_over(tmp_path):
         ([["单位：", "人民币千元"]], "", 1e5),
         ([["单位：万元"]], "（元）", 100),
         ([["公告单位：万山区税务局"], ["单位：元"]], "", 100),
+        ([["注：本表金额以万元为单位"]], "", 1e6),
+        ([["欠税200万元以上及十万元以下企业"]], "", 100),
         ([], "(万)", 1e6),
         ([], "（万元人民币）", 1e6),
         ([], "/万元", 1e6),
@@ -137,9 +142,23 @@ def test_the_day_of_publication_dates_a_notice_and_the_day_of_its_figures_does_n
     assert rows(read(tmp_path, title=title).events, "date") == [("2020-01-31",)]
     with pytest.raises(UserError, match="no column for `date`"):
         read(tmp_path, notice=undated, title=title[:1])
+    with pytest.raises(UserError, match=r"title .* has '2019-10-31', '2020/2/3'"):
+        read(tmp_path, notice=undated, title=[["上次公告日期：2019-10-31"], *title])
+    with pytest.raises(UserError, match="'公布日期' is not read"):
+        read(tmp_path, notice=renamed(NOTICE, "发布日期", "公布日期"), title=title)
 
 
-@pytest.mark.parametrize(("name", "tax"), [("", "合计"), ("", "小 计："), ("（小计）", "-")])
+def test_a_new_debt_in_few_rows_is_found_and_keeps_its_unit_when_renamed(tmp_path):
+    notice = {key: cells * 500 for key, cells in NOTICE.items() if "新" not in key} | {
+        "某栏（万元）": ["-"] * 999 + ["2"]
+    }
+    with pytest.raises(UserError, match="may hold `amount`") as refusal:
+        read(tmp_path, notice=notice)
+    write(tmp_path, {"layout.yaml": "include: qichacha\n" + re.search("`(rename: .*?)`", str(refusal.value))[1]})
+    assert rows(read_tables(tmp_path).events, "enterprise_id", "amount") == [(B, 20000)]
+
+
+@pytest.mark.parametrize(("name", "tax"), [("", "合计"), ("", "小 计："), ("", "共计（元）"), ("（小计）", "-")])
 def test_a_taxpayers_total_counts_only_where_it_stands_alone(tmp_path, name, tax):
     notice = {key: [cells[0], cells[0], cells[0], cells[1]] for key, cells in NOTICE.items()}
     notice |= {"欠税税种": ["增值税", "印花税", tax, "合计"], "当期新发生的欠税金额": ["1", "2", "3", "7"]}
@@ -159,7 +178,7 @@ def test_capitals_are_read_or_refused_but_not_emptied(tmp_path):
 
 def test_a_few_impossible_dates_are_listed_and_an_unknown_format_is_refused(tmp_path):
     tables = read(tmp_path, REGISTER | {"成立日期": ["2010-02-30", "2011-01-01"], "注销日期": ["-", "0202-01-01"]})
-    assert rows(tables.enterprises, "founded", "closed") == [("2011-01-01", None), (None, None)]
+    assert rows(tables.enterprises, "founded", "closed") == [("2010-12-31", None), ("2011-01-01", None)]
     assert [value for why, value in found(tables, "set aside") if "date" in why] == ["0202-01-01", "2010-02-30"]
     with pytest.raises(UserError, match=r"data\.date_format"):
         read(tmp_path, REGISTER | {"成立日期": ["01/02/10", "2011-01-01"]})
@@ -180,5 +199,8 @@ def test_where_is_blind_to_spelling_and_lists_what_it_leaves_out(tmp_path):
 
 def test_an_area_code_alone_is_no_phone(tmp_path):
     layout = "sources: {table: enterprises, files: a.csv, columns: {enterprise_id: id}, links: {phone: {join: [a, n]}}}"
-    tables = read_tables(write(tmp_path, {"a.csv": "id,a,n\nx,21,\ny,21,\nz,21,34567891\n", "layout.yaml": layout}))
+    tables = read_tables(
+        write(tmp_path, {"a.csv": "id,a,n\nx,0755-,\ny,0755-,\nz,21,34567891\n", "layout.yaml": layout})
+    )
     assert rows(tables.links, "enterprise_id", "value") == [("z", "2134567891")]
+    assert found(tables, "set aside") == [("a part to be joined is empty", "0755-")]

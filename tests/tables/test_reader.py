@@ -47,8 +47,8 @@ def test_the_encoding_is_found_however_late_the_text_stops_being_ascii(tmp_path)
 
 
 def test_a_workbooks_true_numbers_have_no_thousands_mark(tmp_path):
-    save(tmp_path / "enterprises.xlsx", [["enterprise_id", "x"], ["a", 1.234], ["b", "1.234"], ["c", "2,5"]])
-    assert read_tables(tmp_path, decimal="comma").enterprises["x"].to_pylist() == [1.234, 1234, 2.5]
+    save(tmp_path / "enterprises.xlsx", [["enterprise_id", "x"], ["a", 1.234], ["b", "1.234"], [5.678, "2,5"]])
+    assert rows(read_tables(tmp_path, decimal="comma").enterprises) == [("5.678", 2.5), ("a", 1.234), ("b", 1234)]
 
 
 def test_a_workbooks_own_dates_and_numbers(tmp_path):
@@ -103,6 +103,7 @@ def test_an_old_xls_workbook(real_data):
         ({"enterprises.csv": 'enterprise_id,x\na,"1\n\nb,"2"\n'}, "row 2 .*unclosed quote"),
         ({"enterprises.csv": 'enterprise_id, x\na, "1"\n'}, "row 2 has a space before a quoted cell"),
         ({"enterprises.csv": b"enterprise_id,x\n" + "a,é\n".encode() * 40_000 + b"b,\xe9\n"}, "data.encoding"),
+        ({"enterprises.csv": 'enterprise_id,x,y\ra,"1,2\rb,1",2\r'}, "row 2 .*unclosed quote"),
         ({"enterprises.xls": '<?xml version="1.0"?><Workbook/>'}, "save it as xlsx"),
         ({"enterprises.csv": bytes(range(256)) * 9}, "enterprises.csv"),
         ({"enterprises.xlsx": b"PK\x03\x04 cut off"}, "enterprises.xlsx cannot be read"),

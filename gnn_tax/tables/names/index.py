@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.duplicates import run_starts
 from gnn_tax.tables.names.keys import loose_key, name_key, placeless_key
-from gnn_tax.tables.names.slips import blocks, in_use_from, spoilt_word
+from gnn_tax.tables.names.slips import blocks, is_slip
 
 ALWAYS, NEVER = -(2**31), 2**31 - 1
 UNDATED = NEVER - 1
@@ -79,7 +79,7 @@ class NameIndex:
             if reason == SAME:  # Names have no dates, so a present one does not outrank another firm's former one.
                 found.reason[query[chosen & self.former[entry]]] = FORMER
             if reason == SLIP:
-                slip = self._are_slips(coded.dictionary, spelling[chosen], entry[chosen], day[query[chosen]])
+                slip = self._are_slips(coded.dictionary, spelling[chosen], entry[chosen])
                 found.reason[query[chosen][~slip]] = SIMILAR
         self._note_placeless(found, keys, day)
         return found
@@ -126,12 +126,10 @@ class NameIndex:
             found.row[query[mask]], found.reason[query[mask]] = row[mask], why
         return chosen
 
-    def _are_slips(self, spellings: pa.Array, spelling: np.ndarray, entry: np.ndarray, day: np.ndarray) -> np.ndarray:
+    def _are_slips(self, spellings: pa.Array, spelling: np.ndarray, entry: np.ndarray) -> np.ndarray:
         _, at, position = np.unique(spelling.astype(np.int64) << 32 | entry, return_index=True, return_inverse=True)
-        pairs = zip(spellings.take(spelling[at]).to_pylist(), self.loose_keys.take(entry[at]).to_pylist(), strict=True)
-        words = [spoilt_word(written, registered) for written, registered in pairs]
-        in_use = in_use_from(words, self.loose_keys, self.founded[self.row])
-        return np.array([word is not None for word in words], bool)[position] & (day < in_use[position])
+        pairs = spellings.take(spelling[at]).to_pylist(), self.loose_keys.take(entry[at]).to_pylist()
+        return np.array(list(map(is_slip, *pairs)), bool)[position]
 
 
 def equal_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,8 +19,7 @@ def name_key(names: pa.Array) -> pa.Array:
     """Blind to width, case, spaces, punctuation and the long or short legal form."""
     keys = pc.utf8_lower(c.half_width(names))
     forms = [(rf"\b{long}\b", short) for long, short in SHORT_FORMS.items()]
-    forms.append((rf"^({pattern('legal_forms')}) (.+)", r"\2\1"))
-    keys = c.amend(keys, c.matches(keys, "[a-zа-я]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
+    keys = c.amend(keys, c.matches(keys, "[a-z]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
     keys = c.rewrite(keys, (r"[^\pL\pN]", ""), ("有限责任公司", "有限公司"))
     return c.without(keys, c.flags(pc.equal(keys, "")))
 
@@ -34,6 +33,7 @@ def loose_key(keys: pa.Array) -> pa.Array:
         c.unaccented(keys),
         (rf"^{pattern('provinces')}省(\p{{Han}}{{2,4}}市)", r"\1"),
         (r"^(\p{Han}{2,4}?)[省市](.{4})", r"\1\2"),
+        (rf"^({pattern('legal_forms')})(.{{3,}})", r"\2\1"),
         (rf"股份({LIMITED})?", "股"),
         (rf"({LIMITED})$|有限公司", ""),
     )

@@ -12,19 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.words import words as listed
+from gnn_tax.tables.words import words
 
-PLACES, TRADES = frozenset(listed("provinces", "cities")), frozenset(listed("trades"))
-WORDS = PLACES | TRADES
-# A character that starts or ends one trade may do so in another that our list lacks: 家饰 beside 家具 and 服饰.
-TRADE_ENDS = {(word[end], end) for word in TRADES for end in (0, -1)}
+PLACES, MISWRITTEN = frozenset(words("provinces", "cities")), frozenset(words("miswritten"))
+WORDS = PLACES | frozenset(words("trades"))
 SHORTEST, LONGEST = 4, 64
 TELLING = re.compile("[0-9a-z一二三四五六七八九十东南西北中分支总股]")
 # A branch is told apart by its number, or else by the few characters before this ending.
 NUMBERED_BRANCH = re.compile(r"第\d+.{1,3}$")
 NAMED_BRANCH = re.compile(".{0,4}(分|分厂|分店|分行|支|支行|店|营业部|办事处)$")
-# A word that this many registered names hold is a real word, though our list lacks it.
-IN_USE = 3
 WEIGHTS = np.random.default_rng(0).integers(0, 2**64, LONGEST, dtype=np.uint64)
 
 
@@ -57,27 +53,25 @@ def blocks(keys: pa.Array, among: pa.Array | None = None) -> tuple[np.ndarray, n
     return np.concatenate(hashes), np.concatenate(owners)
 
 
-def spoilt_word(written: str, registered: str) -> str | None:
-    """What a word of `registered` has become in `written`, or None if the difference is not a slip."""
+def is_slip(written: str, registered: str) -> bool:
     start = _shared_start(written, registered)
     tail = _shared_start(written[start:][::-1], registered[start:][::-1])
     wrong, right = written[start : len(written) - tail], registered[start : len(registered) - tail]
     one_edit = max(len(wrong), len(right)) == 1 or (len(wrong) == 2 and wrong == right[::-1])
     branch = NUMBERED_BRANCH.search(registered) or NAMED_BRANCH.search(registered)
     if not one_edit or len(registered) < 6 or TELLING.search(wrong + right):
-        return None
+        return False
     if branch and start >= branch.start():
-        return None
+        return False
     end, growth = start + len(right), len(wrong) - len(right)
     # An added character must be inside the word, or double its last one.
     inside = not right and wrong != registered[start - 1 : start]
     for left, stop in _words_around_the_brand(registered):
         if left < start + bool(right) and end + inside <= stop:
-            word, spoilt = registered[left:stop], written[left : stop + growth]
-            replaced = len(wrong) == len(right) == 1
-            another = word in PLACES or (wrong, 0 if start == left else -1) in TRADE_ENDS
-            return None if spoilt in WORDS or (replaced and another) else spoilt
-    return None
+            spoilt = written[left : stop + growth]
+            # Any other character may make another trade or town: 木业 and 铝业, 南京 and 南通.
+            return spoilt in MISWRITTEN if len(wrong) == len(right) == 1 else spoilt not in WORDS
+    return False
 
 
 def _words_around_the_brand(name: str) -> Iterator[tuple[int, int]]:
@@ -94,20 +88,3 @@ def _words_around_the_brand(name: str) -> Iterator[tuple[int, int]]:
 
 def _shared_start(one: str, other: str) -> int:
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
-
-
-def in_use_from(words: list[str | None], keys: pa.Array, founded: np.ndarray) -> np.ndarray:
-    """The day by which each two-character word was in `IN_USE` registered names; infinity if never."""
-    pairs = np.array([ord(w[0]) << 21 | ord(w[1]) if w and len(w) == 2 else 0 for w in words], np.uint64)
-    wanted, position = np.unique(pairs, return_inverse=True)
-    word, day = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-    for at, codes in by_length(keys) if pairs.any() else ():
-        found = pc.index_in((codes[:, :-1] << np.uint64(21) | codes[:, 1:]).ravel(), pa.array(wanted))
-        word.append(found.drop_null().to_numpy())
-        day.append(np.repeat(founded[at], codes.shape[1] - 1)[c.flags(found.is_valid())])
-    seen, since = np.concatenate(word), np.concatenate(day)
-    counts = np.bincount(seen, minlength=len(wanted))
-    common = counts >= IN_USE
-    result = np.full(len(wanted), np.inf)
-    result[common] = since[np.lexsort((since, seen))][(np.cumsum(counts) - counts + IN_USE - 1)[common]]
-    return result[position]
