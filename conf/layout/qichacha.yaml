@@ -38,6 +38,8 @@ sources:
       address: {header: '地址|住所|场所|地点', cells: '[路街道巷村镇].*\d+[号室楼]'}
       enterprise_id: {header: '识别号|信用代码|税号', cells: '^9\d{7}[0-9A-Z]{10}$'}
       name: {header: '(企业|公司|单位|主体)名', cells: '^.{4,}有限(责任)?公司$'}
+      region: {header: '^(所[属在])?(城市|地区|地市)$'}
+      registered_capital: {header: '注册资[本金]'}
       former_names: {header: '曾用|原名|历史名'}
       closed: {header: '(注销|吊销|撤销|注吊销)(日期|时间)'}
       founded: {header: .} # Every export has it. Without it, any unknown column may show a list of debtors.

@@ -89,20 +89,24 @@ def _fixed(part: Part, column: str, cells: c.Column, findings: Findings) -> pa.A
         try:
             values = _convert(part, column, cells)
         except c.BadCell:
-            # Official registers have a few impossible dates. Many would be a format that we misread.
-            text = c.as_string(cells)
-            if (
-                column not in ("founded", "closed")
-                or (stray := impossible(text, part.settings)).sum() > 3 + len(text) / 100
-            ):
+            if column not in ("founded", "closed"):
                 raise
-            findings.add(part.table, "set aside", "impossible date", text.filter(stray), f"{column} in {part.origin}")
-            # With no `founded` a firm would exist in every past year, so the end of the year is kept.
-            year_ends = c.amend(text, stray, lambda some: c.rewrite(some, (r"^.*?((19|20)\d\d).*$", r"\1-12-31")))
-            values = _convert(part, column, year_ends if column == "founded" else c.without(text, stray))
+            values = _convert(part, column, _without_strays(part, column, c.as_string(cells), findings))
         if values.null_count and column in NEEDED[part.table]:
             raise c.BadCell(c.first(values.is_null()), "means nothing. Fill it in, or delete the row")
         return values
+
+
+def _without_strays(part: Part, column: str, cells: pa.Array, findings: Findings) -> pa.Array:
+    """Official registers have a few impossible dates. Many would be a format that we misread, and are left to fail."""
+    stray = impossible(cells, part.settings)
+    if stray.sum() > min(3 + len(cells) / 100, max(1, len(cells) / 2)):
+        return cells
+    findings.add(part.table, "set aside", "impossible date", cells.filter(stray), f"{column} in {part.origin}")
+    if column == "closed":
+        return c.without(cells, stray)
+    # With no `founded` a firm would exist in every past year, so the end of the year is kept.
+    return c.amend(cells, stray, lambda some: c.rewrite(some, (r"^.*?((19|20)\d\d).*$", r"\1-12-31")))
 
 
 def _convert(part: Part, column: str, cells: c.Column) -> pa.Array:
