@@ -52,7 +52,7 @@ def assemble(parts: Iterable[Part], findings: Findings) -> Tables:
         pending = {name: pool.submit(stack, name, grouped[name], findings) for name in NEEDED if name in grouped}
         enterprises = pending.pop("enterprises").result()
         register = make_register(enterprises, findings)
-        pieces = {"links": column_links(enterprises, register.position, findings)}
+        pieces = {"links": column_links(enterprises, register.position, findings, pool)}
         for name in list(pending):
             table = _aligned(pending.pop(name).result(), register, findings, pool)
             pieces.setdefault("events" if name == "notices" else name, []).append(table)

@@ -16,6 +16,7 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 INEXACT = 1e15
 RUINED = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
 SPACES = " \t\r\n\v\f\u00a0\u2007\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
+UNCOMPOSED = r"[\x{300}-\x{36f}\x{a0}\x{1100}-\x{11ff}\x{3099}\x{309a}]"
 FORMULA_START = r"[=+@\-]"
 
 
@@ -84,7 +85,7 @@ def half_width(cells: pa.Array) -> pa.Array:
 
 def composed(cells: pa.Array) -> pa.Array:
     """One form for text that looks the same: accents as a Mac writes them, and no-break spaces."""
-    unusual = matches(cells, r"[\x{300}-\x{36f}\x{a0}\x{1100}-\x{11ff}\x{3099}\x{309a}]")
+    unusual = matches(cells, UNCOMPOSED)
     return amend(cells, unusual, lambda some: pc.replace_substring(pc.utf8_normalize(some, "NFC"), "\u00a0", " "))
 
 
@@ -94,9 +95,8 @@ def unaccented(cells: pa.Array) -> pa.Array:
 
 
 def sample(column: Column) -> pa.Array:
-    """Up to 200 filled cells from all through the column, as text."""
-    some = text(column.take(np.arange(0, len(column), 1 + len(column) // 200))).drop_null()
-    return some if len(some) > 20 else text(column).drop_null()[:200]
+    """Some filled cells as text, however few the column has."""
+    return (text(column[:1000]).drop_null() or text(column).drop_null())[:200]
 
 
 def on_distinct(cells: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:

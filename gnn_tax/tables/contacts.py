@@ -34,7 +34,7 @@ class Cleaned:
 def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bool = False) -> Cleaned:
     """`from_column` is for cells of `enterprises`, which people typed: `0` is no id there, and all may be lists."""
     cells = c.text(column, None)
-    cells = c.composed(c.amend(cells, c.matches(cells, INVISIBLE), _visible))
+    cells = c.amend(cells, c.matches(cells, f"{INVISIBLE}|{c.UNCOMPOSED}"), _visible)
     index = np.arange(len(cells))
     if from_column and kind not in ("phone", "email", "address"):
         chinese = c.matches(cells, r"\p{Han}")
@@ -72,7 +72,7 @@ def clean_values(kind: str, column: pa.Array, country_code: int, from_column: bo
 
 
 def _visible(cells: pa.Array) -> pa.Array:
-    return pc.coalesce(c.text(c.rewrite(cells, (INVISIBLE, "")), None), "-")
+    return pc.coalesce(c.composed(c.text(c.rewrite(cells, (INVISIBLE, "")), None)), "-")
 
 
 def _are_real(values: pa.Array) -> bool:

@@ -19,7 +19,7 @@ from gnn_tax.tables.settings import Settings
 from gnn_tax.tables.sheet import NOTE, TOTALS, Sheet, title_of
 
 SEPARATORS = ",;\t|"
-HEAD_BYTES = 120_000
+HEAD_BYTES, SAMPLE = 120_000, 20_000
 MARKED = {codecs.BOM_UTF8[:2]: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -56,13 +56,13 @@ def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | Non
 
 def _detect(data: pa.Buffer) -> str:
     """The detector is slow, so it is shown the place where the text stops being ASCII."""
-    if not (high := np.frombuffer(data, np.uint8) > 127).any():
-        return "utf-8"
     from chardetng_py.detector import EncodingDetector
 
-    detector = EncodingDetector()
-    sample = data[max(0, int(high.argmax()) - 20) :][:HEAD_BYTES].to_pybytes()
-    detector.feed(sample, last=len(sample) < HEAD_BYTES)
+    starts = (at for at in range(0, data.size, SAMPLE) if not data[at:][:SAMPLE].to_pybytes().isascii())
+    if (start := next(starts, None)) is None:
+        return "utf-8"
+    detector, rest = EncodingDetector(), data[max(0, start - 1) :]
+    detector.feed(rest[: 2 * SAMPLE].to_pybytes(), last=rest.size <= 2 * SAMPLE)
     return detector.guess(tld=None, allow_utf8=True)
 
 
@@ -115,13 +115,15 @@ def _refuse_stray_quotes(origin: str, columns: list[c.Column], separator: str, f
     mark = re.escape(separator)
     cell = rf"[^{mark}\r\n]*"
     for place, column in enumerate(columns):
+        # Most columns have no byte as low as a quote or a line end.
+        if all(np.frombuffer(chunk.buffers()[2] or b"x", np.uint8).min() > ord('"') for chunk in column.chunks):
+            continue
         if (row := c.first(pc.starts_with(column, ' "'))) >= 0:
             raise UserError(f"{origin}, row {first_row + row} has a space before a quoted cell. Remove such spaces.")
-        if any(np.frombuffer(chunk.buffers()[2] or b" ", np.uint8).min(initial=32) < 32 for chunk in column.chunks):
-            # Its first line ends a row, and its second is a row or leads up to this column.
-            after, before = (f"{cell}(?:{mark}{cell}){{{min(n, 499)}}}" for n in (len(columns) - 1 - place, place))
-            if (row := c.first(pc.match_substring_regex(column, rf"^{after}[\r\n]+{before}($|{after}[\r\n])"))) >= 0:
-                raise UserError(
-                    f"{origin}, row {first_row + row} seems to have an unclosed quote, which takes in the rows below. "
-                    "Close or remove it. If the cell really has several lines, save the file as xlsx."
-                )
+        # The cell's first line ends a row, and its second is a row or leads up to this column.
+        after, before = (f"{cell}(?:{mark}{cell}){{{min(n, 499)}}}" for n in (len(columns) - 1 - place, place))
+        if (row := c.first(pc.match_substring_regex(column, rf"^{after}[\r\n]+{before}($|{after}[\r\n])"))) >= 0:
+            raise UserError(
+                f"{origin}, row {first_row + row} seems to have an unclosed quote, which takes in the rows below. "
+                "Close or remove it. If the cell really has several lines, save the file as xlsx."
+            )

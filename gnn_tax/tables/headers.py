@@ -10,7 +10,9 @@ from gnn_tax.tables.words import pattern
 # How far down a file the header may be.
 DEPTH = 50
 _POWER = "(万亿|百万|千万|万|亿|千)"
-UNIT = re.compile(rf"[(\[【/](?:单位:?)?(?:人民币)?(?:{_POWER}元?|元)(?:人民币)?[)\]】]?$")
+UNIT = re.compile(
+    rf"(?:[(\[【/](?:单位:?)?|(?<![十百千万])(?=[万亿]元))(?:人民币)?(?:{_POWER}元?|元)(?:人民币)?[)\]】]?$"
+)
 # Not after a figure, as in 欠税200万元以上.
 TITLE_UNIT = re.compile(rf"(?<![\d一二两三四五六七八九十百千万])(?<!\d_){_POWER}元")
 UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")

@@ -1,5 +1,7 @@
 """Links, from the `links` table and from the contact columns of `enterprises`."""
 
+from concurrent.futures import Executor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,6 +9,7 @@ import pyarrow.compute as pc
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.contacts import clean_values
 from gnn_tax.tables.findings import Findings
+from gnn_tax.tables.parts import Part
 from gnn_tax.tables.typed import Stack
 
 NO_CONTACT = "placeholder or masked value"
@@ -34,18 +37,19 @@ def clean_links(links: Stack, country_code: int, findings: Findings) -> tuple[np
     return index[order], pa.concat_arrays([values.filter(~changed), *cleaned]).take(order)
 
 
-def column_links(enterprises: Stack, position: np.ndarray, findings: Findings) -> list[pa.Table]:
+def column_links(enterprises: Stack, position: np.ndarray, findings: Findings, pool: Executor) -> list[pa.Table]:
     """`position` is the final row of each row of `enterprises`."""
-    tables, start = [], 0
-    for part in enterprises.parts:
-        at = np.arange(start, start := start + len(part.rows))
-        for kind, cells in part.contacts:
-            with part.reading(kind, cells):
-                raw = c.as_string(cells)
-            index, values = _values(enterprises, kind, raw, at, part.settings.country_code, True, findings)
-            rows = pa.array(position[index], pa.int32())
-            tables.append(pa.table({"enterprise_id": rows, "kind": pa.repeat(kind, len(rows)), "value": values}))
-    return tables
+
+    def links(part: Part, start: int, kind: str, cells: c.Column) -> pa.Table:
+        with part.reading(kind, cells):
+            raw, at = c.as_string(cells), np.arange(start, start + len(part.rows))
+        index, values = _values(enterprises, kind, raw, at, part.settings.country_code, True, findings)
+        rows = pa.array(position[index], pa.int32())
+        return pa.table({"enterprise_id": rows, "kind": pa.repeat(kind, len(rows)), "value": values})
+
+    parts = zip(enterprises.parts, np.cumsum([0, *(len(part.rows) for part in enterprises.parts)]), strict=False)
+    pending = [pool.submit(links, part, start, *column) for part, start in parts for column in part.contacts]
+    return [table.result() for table in pending]
 
 
 def _values(

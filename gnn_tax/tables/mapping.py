@@ -123,7 +123,7 @@ def _cells(rule: Rule, sheet: Sheet, file_name: str) -> c.Column | None:
     if not rule.remove:
         return cells
     try:
-        return c.rewrite(c.text(cells), (rule.remove, ""))
+        return c.rewrite(cells if len(columns) > 1 else c.text(cells), (rule.remove, ""))
     except pa.ArrowInvalid as error:
         raise UserError(f"The layout's `remove: {rule.remove}` is not an RE2 pattern: {error}") from None
 

@@ -128,6 +128,7 @@ def test_a_sheet_with_unknown_headers_is_not_passed_over(tmp_path):
         ([], "(万)", 1e6),
         ([], "（万元人民币）", 1e6),
         ([], "/万元", 1e6),
+        ([], "_万元", 1e6),
     ],
 )
 def test_a_unit_in_the_title_or_the_header(tmp_path, title, unit, amount, suffix):
