@@ -1,5 +1,5 @@
 # @package _global_
-# Zheng and Li's samples, split at random, and their timing of indicators. It flatters every model.
+# Zheng and Li's samples, split at random, and their timing of indicators. Scores run high.
 protocol:
   name: paper
 task:

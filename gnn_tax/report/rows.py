@@ -14,7 +14,7 @@ from gnn_tax.report.runs import LeftOut, Run
 SAME_MODEL = "Seeds gave identical predictions, which is no evidence of stability."
 MEANINGS = {
     "SIMULATED": "SIMULATED: these figures come from a simulator, not from real taxpayers.",
-    "protocol=paper": "protocol=paper: repeated positive rows are split at random, which flatters a model.",
+    "protocol=paper": "protocol=paper: a positive counts once per event and the split is random, so scores run high.",
 }
 
 Metrics = Mapping[str, float]

@@ -13,8 +13,9 @@ _POWER = "(万亿|百万|千万|万|亿|千)"
 UNIT = re.compile(
     rf"(?:[(\[【/](?:单位:?)?|(?<![十百千万])(?=[万亿]元))(?:人民币)?(?:{_POWER}元?|元)(?:人民币)?[)\]】]?$"
 )
+STATED_UNIT = re.compile(rf"单位[:为是_(]*(?:人民币_?)?(?:{_POWER}(?:元|人民币|\b|_)|元)")
 # Not after a figure, as in 欠税200万元以上.
-TITLE_UNIT = re.compile(rf"(?<![\d一二两三四五六七八九十百千万])(?<!\d_){_POWER}元")
+LOOSE_UNIT = re.compile(rf"(?<![\d一二两三四五六七八九十百千万余多几数])(?<!\d_){_POWER}元")
 UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
 
 
@@ -40,7 +41,7 @@ def money_unit(header: str, title: str) -> str:
     """万 for `欠税余额（万元）`, and for `欠税余额` under `单位：万元`."""
     found = UNIT.search(column_name(header).replace("_", ""))
     if not found and re.search(pattern("MONEY"), header):
-        found = TITLE_UNIT.search(column_name(title))
+        found = STATED_UNIT.search(column_name(title)) or LOOSE_UNIT.search(column_name(title))
     return (found and found[1]) or ""
 
 

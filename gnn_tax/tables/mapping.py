@@ -11,7 +11,7 @@ from gnn_tax.tables import cells as c
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.headers import header_key, money_unit
 from gnn_tax.tables.layout import Entry, Rule
-from gnn_tax.tables.numbers import POWERS
+from gnn_tax.tables.numbers import POWERS, TRUE_NUMBER
 from gnn_tax.tables.parts import CONTACT_KINDS, NAME_OF, Part, shown, standard_part
 from gnn_tax.tables.sheet import Sheet
 from gnn_tax.tables.unread import refuse_likely
@@ -100,6 +100,11 @@ def _find(headers: tuple[str, ...], sheet: Sheet) -> list[int]:
 def _cells(rule: Rule, sheet: Sheet, file_name: str) -> c.Column | None:
     """None if the sheet lacks the rule's columns."""
     columns = [sheet.columns[index] for index in _find(rule.headers, sheet)]
+    if "separator" not in sheet.settings and (len(columns) > 1 or rule.remove):
+        # Trimming would take the mark off a workbook's true number, so a fourth decimal takes its place.
+        columns = [
+            pc.replace_substring_regex(c.as_string(cells), rf"(\.\d{{3}}){TRUE_NUMBER}$", r"\10") for cells in columns
+        ]
     if rule.file_name is not None:
         if not (found := re.search(rule.file_name, file_name)):
             raise UserError(f"The name of {sheet.origin} does not match the layout's `{rule.file_name}`.")
@@ -116,7 +121,7 @@ def _cells(rule: Rule, sheet: Sheet, file_name: str) -> c.Column | None:
         parts = [c.text(column) for column in columns]
         cells = pc.binary_join_element_wise(*parts, "", null_handling="replace")
         # An address may lack a later line. The rest of a phone or an id, or a town alone, would tie strangers together.
-        usable = c.flags(parts[0].is_valid()) & c.matches(cells, r"\pL{2}")
+        usable = c.flags(parts[0].is_valid()) & c.matches(cells, r"\pL{2}.*\d|\d.*\pL{2}")
         cells = pc.if_else(usable, cells, pc.binary_join_element_wise(*parts, ""))
     else:
         cells = columns[0] if len(columns) == 1 else _first_filled(columns)

@@ -125,6 +125,9 @@ def test_a_sheet_with_unknown_headers_is_not_passed_over(tmp_path):
         ([["公告单位：万山区税务局"], ["单位：元"]], "", 100),
         ([["注：本表金额以万元为单位"]], "", 1e6),
         ([["欠税200万元以上及十万元以下企业"]], "", 100),
+        ([["欠税总额3200余万元"]], "", 100),
+        ([["单位：元"], ["不含万元以下"]], "", 100),
+        ([["单位：万"], ["2020"]], "", 1e6),
         ([], "(万)", 1e6),
         ([], "（万元人民币）", 1e6),
         ([], "/万元", 1e6),
@@ -196,6 +199,20 @@ def test_where_is_blind_to_spelling_and_lists_what_it_leaves_out(tmp_path):
     )
     assert rows(tables.enterprises) == [("a",), ("b",)]
     assert found(tables, "set aside") == [("not kept by `where`", "Pessoa física")]
+
+
+def test_a_true_number_stays_true_under_a_rule_of_several_headers(tmp_path):
+    save(tmp_path / "a.xlsx", [["id", "x", "y"], ["a", 1.234, None], ["b", None, "12,50"]])
+    layout = "sources: {table: enterprises, files: a.xlsx, decimal: comma, columns: {enterprise_id: id, size: [x, y]}}"
+    assert rows(read_tables(write(tmp_path, {"layout.yaml": layout})).enterprises) == [("a", 1.234), ("b", 12.5)]
+
+
+def test_a_town_alone_is_no_address(tmp_path):
+    layout = (
+        "sources: {table: enterprises, files: a.csv, columns: {enterprise_id: id}, links: {address: {join: [t, s]}}}"
+    )
+    tables = read_tables(write(tmp_path, {"a.csv": "id,t,s\nx,London,\ny,London,Oak Lane\n", "layout.yaml": layout}))
+    assert rows(tables.links, "enterprise_id") == [("y",)]
 
 
 def test_an_area_code_alone_is_no_phone(tmp_path):
