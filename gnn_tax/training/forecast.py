@@ -109,6 +109,6 @@ def _coverage(inputs: Inputs, dates: np.ndarray, day: int, tail: Period, years: 
     years = max(years, (day - int(dates[0])) // 365 + 1)
     edges = np.array([_YEAR.after(day, -back) for back in range(years, -1, -1)])
     bounds = np.stack([edges[:-1], tail.after(edges[1:], -1), edges[1:]], 1)
-    founded, closed = np.sort(inputs.timeline.founded), np.sort(inputs.timeline.closed)
-    enterprises = np.searchsorted(founded, edges[1:]) - np.searchsorted(closed, edges[:-1])
-    return Coverage(np.diff(np.searchsorted(dates, bounds)), enterprises.clip(0))
+    founded, closed = inputs.timeline.founded, inputs.timeline.closed
+    enterprises = [np.count_nonzero((founded < end) & (closed >= start)) for start, _, end in bounds]
+    return Coverage(np.diff(np.searchsorted(dates, bounds)), np.array(enterprises))
