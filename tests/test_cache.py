@@ -12,8 +12,9 @@ from gnn_tax import cache
 from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.features import inputs
-from gnn_tax.sources.base import Source
+from gnn_tax.sources.base import Source, load_whole
 from gnn_tax.sources.folder import Folder
+from gnn_tax.tables import limits
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.write import write_tables
 from tests.toy import toy
@@ -94,6 +95,18 @@ def test_a_file_that_was_short_while_it_was_read_is_refused_and_not_kept(source,
             gnn_tax.prepare(source, cache=root)
     links = gnn_tax.prepare(source, cache=root).inputs.timeline.links
     assert sum(map(len, links.values())) == len(whole.splitlines()) - 1
+
+
+def test_the_memory_that_the_tables_took_is_not_asked_for_again(source, monkeypatch):
+    load = Folder.load
+
+    def load_and_fill_the_memory(self):
+        tables = load(self)
+        monkeypatch.setattr(limits, "available_memory", lambda: 0)
+        return tables
+
+    monkeypatch.setattr(Folder, "load", load_and_fill_the_memory)
+    assert load_whole(source).enterprises.num_rows == 150
 
 
 def test_a_source_of_ones_own_is_held_to_its_fingerprint(tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gnn_tax.sources.base import Source, digest, file_stamps
-from gnn_tax.tables.folder import find_inputs, is_simulated, read_tables
+from gnn_tax.tables.folder import find_inputs, is_simulated, list_inputs, read_tables
 from gnn_tax.tables.reader import readable
 from gnn_tax.tables.schema import ColumnTypes, Tables
 
@@ -33,6 +33,6 @@ class Folder(Source):
             return digest("tables", readings, self._types, *["simulated"] * is_simulated(self.path), files=files)
 
     def stamp(self) -> object:
-        inputs = find_inputs(self.path, self.layout, **self.settings)
+        inputs = list_inputs(self.path, self.layout, **self.settings)
         with readable(str(self.path)):
             return inputs, file_stamps(source.file for source in inputs)

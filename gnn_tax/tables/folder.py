@@ -63,7 +63,17 @@ def holds_tables(path: str | Path) -> bool:
 
 
 def find_inputs(path: str | Path, layout: str | Path | None = None, **settings: Any) -> list[Input]:
-    """All that `read_tables` depends on. Files too large for the memory are refused here, unread."""
+    """`list_inputs`, but files too large for the memory are refused here, unread."""
+    inputs, needed = list_inputs(path, layout, **settings), 0
+    for source in inputs:
+        with readable(source.name):
+            needed += memory_to_read(source.file)
+    require_memory(needed, f"Reading {path}")
+    return inputs
+
+
+def list_inputs(path: str | Path, layout: str | Path | None = None, **settings: Any) -> list[Input]:
+    """All that `read_tables` depends on."""
     folder = Path(str(path)).expanduser()
     if not folder.is_dir():
         problem = "is a file; give its folder" if folder.exists() else "does not exist"
@@ -72,13 +82,7 @@ def find_inputs(path: str | Path, layout: str | Path | None = None, **settings: 
         raise UserError(f"data.{unknown[0]} is not a setting; the settings are {', '.join(SETTINGS)}.")
     defaults = Settings(**settings)
     entries = _entries(folder, load_layout(layout, folder, defaults), defaults)
-    inputs = [Input(_name(file, folder), file, tuple(some)) for file, some in sorted(entries.items())]
-    needed = 0
-    for source in inputs:
-        with readable(source.name):
-            needed += memory_to_read(source.file)
-    require_memory(needed, f"Reading {path}")
-    return inputs
+    return [Input(_name(file, folder), file, tuple(some)) for file, some in sorted(entries.items())]
 
 
 def _name(file: Path, folder: Path) -> str:
