@@ -80,9 +80,8 @@ def _check(config: Config) -> None:
 
 
 def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:
-    seen = fitted.first_forecast is not None and day < fitted.first_forecast
     notes = {
-        "The model was fitted on outcomes after this date, so the score is no forecast.": seen,
+        "The model was fitted on outcomes after this date, so the score is no forecast.": fitted.is_in_sample(day),
         "The enterprises are simulated.": inputs.timeline.simulated and not run.record["simulated"],
         "The model was fitted on simulated data.": run.record["simulated"],
         "protocol=paper: the split was random, and scores run high.": run.record["protocol"] == "paper",

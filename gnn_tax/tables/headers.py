@@ -31,15 +31,19 @@ def header_key(header: object) -> str:
     return re.sub(r"[\W_]", "", UNIT.sub("", column_name(header).replace("_", "")))
 
 
+def _unit(header: str) -> re.Match[str] | None:
+    return UNIT.search(column_name(header).replace("_", ""))
+
+
 def renamed(header: str, names: Mapping[str, str]) -> str:
     """The name that `names` has for the header's key, with the header's own unit."""
-    name, unit = names.get(header_key(header)), UNIT.search(column_name(header).replace("_", ""))
-    return header if name is None else name + (unit[0] if unit and not UNIT.search(column_name(name)) else "")
+    name, unit = names.get(header_key(header)), _unit(header)
+    return header if name is None else name + (unit[0] if unit and not _unit(name) else "")
 
 
 def money_unit(header: str, title: str) -> str:
     """万 for `欠税余额（万元）`, and for `欠税余额` under `单位：万元`."""
-    found = UNIT.search(column_name(header).replace("_", ""))
+    found = _unit(header)
     if not found and re.search(pattern("MONEY"), header):
         found = STATED_UNIT.search(column_name(title)) or LOOSE_UNIT.search(column_name(title))
     return (found and found[1]) or ""

@@ -37,12 +37,12 @@ def map_sheet(entry: Entry, sheet: Sheet, file_name: str, findings: Findings) ->
         part = _mapped(entry, entry.columns, sheet, file_name, findings)
     part.types |= dict.fromkeys(entry.categories, "text")
     for kind, rules in entry.links.items():
-        found = [cells for rule in rules if (cells := _cells(rule, sheet, file_name)) is not None]
+        found = [(rule, cells) for rule in rules if (cells := _cells(rule, sheet, file_name)) is not None]
         if not found and not entry.recognise:
             raise _no_column(sheet, kind, tuple(header for rule in rules for header in rule.headers))
-        part.contacts += [(kind, cells) for cells in found]
-        for rule in rules:
-            if rule.join and (cells := _cells(rule, sheet, file_name)) is not None:
+        for rule, cells in found:
+            part.contacts.append((kind, cells))
+            if rule.join:
                 rest = pc.coalesce(*(c.text(sheet.columns[n]) for n in _find(rule.join, sheet))).filter(cells.is_null())
                 findings.add("links", "set aside", "a part to be joined is empty", rest.drop_null(), kind)
     return part

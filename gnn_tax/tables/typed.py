@@ -183,9 +183,9 @@ def _attribute(parts: list[Part], column: str, cells: list[c.Column], findings: 
             if numbers.doubt:
                 raise numbers.doubt
             if (
-                numbers.odd is not None
+                "number" in declared
+                and numbers.odd is not None
                 and (figures := c.matches(numbers.odd, r"\d")).sum() > max(1, len(piece) / 5)
-                and "number" in declared
             ):
                 raise c.BadCell(
                     int(figures.argmax()), "is no number that we can read, nor are many others. Correct them"

@@ -64,10 +64,12 @@ class Fitted:
     def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         return _checked_scores(self.model, inputs, rows)
 
+    def is_in_sample(self, day: int) -> bool:
+        return self.first_forecast is not None and day < self.first_forecast
+
     def require_current(self, inputs: Inputs, day: int, observed_until: DateLike | None = None) -> None:
         """Refuse data that lacks past outcomes. A training date had fewer years of them behind it in the fit too."""
-        years = self.recorded_years if day >= (self.first_forecast or day) else 0
-        require_current(inputs, day, years, observed_until)
+        require_current(inputs, day, 0 if self.is_in_sample(day) else self.recorded_years, observed_until)
 
     def predict(
         self,
@@ -84,7 +86,8 @@ class Fitted:
         events are fully recorded up to that day. `in_sample` allows a date whose outcomes the fit has seen.
         """
         day = self.day(as_of)
-        if self.first_forecast is not None and day < self.first_forecast and not in_sample:
+        if self.is_in_sample(day) and not in_sample:
+            assert self.first_forecast is not None
             raise UserError(
                 f"The model was fitted on outcomes after as_of={to_date(day)}, so its scores would be no forecast. "
                 f"Choose {to_date(self.first_forecast)} or later, train on earlier samples, or add in_sample=true."
