@@ -9,11 +9,12 @@ import lightgbm as lgb
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.flat import Codebook, FlatModel
 from gnn_tax.console import track
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc, roc_auc
-from gnn_tax.models.base import Log
+from gnn_tax.models.flat import FlatModel
+from gnn_tax.training.context import Log
 
 CHECK_EVERY = 10  # trees
 
@@ -22,7 +23,7 @@ class BoostedTrees(FlatModel):
     """LightGBM sees no column name, since it refuses some that users have. `codebook` keeps their order."""
 
     cpu_only = True
-    codebook: Codebook
+    codebook: OrdinalEncoder
     booster: lgb.Booster
 
     def score_frame(self, frame: pd.DataFrame) -> np.ndarray:
@@ -39,7 +40,7 @@ class BoostedTrees(FlatModel):
 
     def load(self, folder: Path, device: str) -> None:
         self.booster = read_booster(folder / "trees.txt")
-        self.codebook = Codebook(**json.loads((folder / "columns.json").read_text()))
+        self.codebook = OrdinalEncoder(**json.loads((folder / "columns.json").read_text()))
 
 
 def read_booster(path: Path) -> lgb.Booster:

@@ -18,15 +18,16 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
-from gnn_tax.baselines.flat import Codebook, FlatModel, category_codes, require_choice, require_counts, require_positive
-from gnn_tax.baselines.strong.attributes import smoothed_lift
 from gnn_tax.console import track
+from gnn_tax.encoders.categorical import category_codes, target_encoding
+from gnn_tax.encoders.frame import FrameEncoder
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc, roc_auc
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.base import Context
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.models.flat import FlatModel, require_choice, require_counts, require_positive
 from gnn_tax.samples.rows import Samples
+from gnn_tax.training.context import Context
 
 _ROWS_SCORED = 50_000  # at a time
 _ROWS_FOR_LOSS = 5000
@@ -158,9 +159,9 @@ class RandomForest(Estimator):
             raise UserError(f"model.max_features={share} must be sqrt, log2 or a share of the columns, such as 0.3.")
 
     def _fit(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
-        self.encoder = Codebook.fit(frame)
+        self.encoder = OrdinalEncoder.fit(frame)
         for name, texts in self.encoder.vocabularies.items():
-            lift = smoothed_lift(category_codes(frame[name], texts), labels, len(texts))
+            lift = target_encoding(category_codes(frame[name], texts), labels, len(texts))
             texts[:] = [texts[code] for code in np.argsort(lift[:-1], kind="stable")]
         matrix = self._matrix(frame)
         settings = {"min_samples_leaf": self.min_samples_leaf, "max_features": self.max_features}
@@ -171,8 +172,8 @@ class RandomForest(Estimator):
             self.estimator.set_params(n_estimators=trees).fit(matrix, labels)
         self.estimator.n_jobs = 1  # threads would add up the trees in any order
 
-    def _encoder(self, **saved: Any) -> Codebook:
-        return Codebook(**saved)
+    def _encoder(self, **saved: Any) -> OrdinalEncoder:
+        return OrdinalEncoder(**saved)
 
     def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
         return self.encoder.matrix(frame)

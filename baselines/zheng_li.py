@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from gnn_tax.baselines.boosting import BoostedTrees, grow, parameters, start, validation_scores
-from gnn_tax.baselines.flat import Codebook, require_choice, require_counts, require_positive
 from gnn_tax.baselines.resampling import RESAMPLERS, resample
 from gnn_tax.console import track
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.base import Context
+from gnn_tax.models.flat import require_choice, require_counts, require_positive
 from gnn_tax.samples.rows import Samples
+from gnn_tax.training.context import Context
 
 
 @dataclass
@@ -43,7 +44,7 @@ class PaperTrees(BoostedTrees):
 
     def _training_matrix(self, inputs: Inputs, train: Samples) -> np.ndarray:
         frame = self.frame(inputs, train.rows)
-        self.codebook = Codebook.fit(frame)
+        self.codebook = OrdinalEncoder.fit(frame)
         return self.codebook.matrix(frame)
 
     def _datasets(

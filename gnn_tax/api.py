@@ -11,13 +11,14 @@ from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, to_day
-from gnn_tax.models.base import Context, Model
+from gnn_tax.models.base import Model
+from gnn_tax.models.fitted import Fitted, fit
 from gnn_tax.runs.folder import Run, find_runs, open_run
 from gnn_tax.runs.train import train
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
-from gnn_tax.training.fitted import Fitted, fit
-from gnn_tax.training.task import Data, Task, load_timeline, prepare
+from gnn_tax.tasks.task import Data, Task, load_timeline, prepare
+from gnn_tax.training.context import Context
 
 if TYPE_CHECKING:
     import pandas as pd

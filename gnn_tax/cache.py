@@ -12,15 +12,14 @@ from typing import TypeVar
 import numpy as np
 from filelock import FileLock
 
-from gnn_tax.checksums import checksums, damaged
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
+from gnn_tax.hashing import checksums, damaged, digest
 from gnn_tax.paths import source_files
-from gnn_tax.sources.base import digest
 
 T = TypeVar("T")
 
-_PREPARING = ("tables", "sources", "graph", "samples", "features", "conf/layout")
+_PREPARING = ("ops", "tables", "sources", "graph", "samples", "features", "conf/layout")
 _DEFAULT_GB = 10
 # An entry is whole once it has this file, whose time says when the entry was last used.
 _MANIFEST = "checksums.json"
@@ -96,7 +95,7 @@ def _use(folder: Path, read: Callable[[Path], T]) -> T:
 
 def _fill(folder: Path, write: Callable[[Path], None]) -> None:
     if (folder / _MANIFEST).exists():
-        say(f"The cache's {folder} is damaged, and is being made again.")
+        echo(f"The cache's {folder} is damaged, and is being made again.")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     try:

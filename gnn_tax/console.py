@@ -12,7 +12,7 @@ T = TypeVar("T")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
-def say(message: str) -> None:
+def echo(message: str) -> None:
     console.print(message, soft_wrap=True)
 
 

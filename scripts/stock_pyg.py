@@ -16,11 +16,11 @@ from torch_geometric.nn import HeteroConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
 from gnn_tax.baselines.gnns.graph import Layout
+from gnn_tax.encoders.frame import fading
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
-from gnn_tax.models.attribute_layer import AttributeLayer
-from gnn_tax.models.encoding import fading
+from gnn_tax.nn.attribute_embedding import AttributeLayer
 from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.training.loop import probabilities
 

@@ -12,7 +12,7 @@ from gnn_tax import cache
 from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.features import inputs
-from gnn_tax.sources.base import Source, load_whole
+from gnn_tax.sources.base import Source, load_unchanged
 from gnn_tax.sources.folder import Folder
 from gnn_tax.tables import limits
 from gnn_tax.tables.build import make_tables
@@ -106,7 +106,7 @@ def test_the_memory_that_the_tables_took_is_not_asked_for_again(source, monkeypa
         return tables
 
     monkeypatch.setattr(Folder, "load", load_and_fill_the_memory)
-    assert load_whole(source).enterprises.num_rows == 150
+    assert load_unchanged(source).enterprises.num_rows == 150
 
 
 def test_a_source_of_ones_own_is_held_to_its_fingerprint(tmp_path):

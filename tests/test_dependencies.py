@@ -15,8 +15,7 @@ import pyarrow as pa
 import pytest
 from packaging.requirements import Requirement
 
-from gnn_tax.graph.related import sum_over_relations
-from gnn_tax.graph.snapshot import Relations
+from gnn_tax.ops.related import sum_over_relations
 from gnn_tax.runs.board import Board
 from gnn_tax.tables.cells import composed, half_width
 from scripts.lowest_versions import lowest_versions
@@ -47,8 +46,8 @@ def test_the_installed_dependencies_accept_one_another():
 
 
 def test_a_relation_in_both_directions_counts_once():
-    relations = Relations(source=np.array([0, 1, 1]), target=np.array([1, 0, 2]), weight=np.ones(3))
-    assert sum_over_relations(relations, np.array([[1, 10, 100]])).tolist() == [[10, 101, 10]]
+    source, target = np.array([0, 1, 1]), np.array([1, 0, 2])
+    assert sum_over_relations(source, target, np.array([[1, 10, 100]])).tolist() == [[10, 101, 10]]
 
 
 def test_letters_and_their_marks_are_composed():

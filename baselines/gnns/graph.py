@@ -9,9 +9,9 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.utils import scatter
 
+from gnn_tax.encoders.frame import HALF_LIVES, FrameEncoder, fading, fit_event_encoders, soft_log
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
-from gnn_tax.models.encoding import HALF_LIVES, FrameEncoder, fading, fit_event_encoders, soft_log
 from gnn_tax.samples.rows import Rows
 
 _FITTED_ROWS = 200_000

@@ -18,12 +18,13 @@ from gnn_tax.baselines.gnns.layers import Hierarchical, PerEdgeType, Relational,
 from gnn_tax.baselines.gnns.network import Network
 from gnn_tax.baselines.gnns.sampling import sample_blocks, target_keys
 from gnn_tax.baselines.gnns.scoring import Scorer
+from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.attribute_layer import require_prior
-from gnn_tax.models.base import Context, Model
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.models.base import Model
+from gnn_tax.nn.attribute_embedding import require_prior
 from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.training.context import Context
 from gnn_tax.training.loop import Sampler, Schedule, probabilities, seeded, train
 
 _SCORED_ENTERPRISES = 100_000  # small dates are scored together, up to this many enterprises in all
@@ -77,7 +78,9 @@ class StandardGNN(Model):
         graph = Graph(self.layout, inputs, samples, self.device)
         keys = target_keys(graph)
         sampler = Sampler(torch.tensor(samples.label, device=self.device), self.batch_size, self.positive_share)
-        validation, stride = validation.thinned(self.validation_negatives, np.random.default_rng(context.seed))
+        validation, stride = validation.subsample_negatives(
+            self.validation_negatives, np.random.default_rng(context.seed)
+        )
         weights = np.where(validation.label == 1, 1, stride)
         scorer = Scorer(Graph(self.layout, inputs, validation, self.device), self.layers)
         # `self.network` is a moving average of the learner, which takes the noise of sampling out of the weights.

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from gnn_tax.baselines.gnns.graph import Graph, Layout
 from gnn_tax.baselines.gnns.layers import States
 from gnn_tax.baselines.gnns.sampling import Block, is_viewer, node_of
-from gnn_tax.models.attribute_layer import AttributeLayer
-from gnn_tax.models.encoding import HALF_LIVES, fading
+from gnn_tax.encoders.frame import HALF_LIVES, fading
+from gnn_tax.nn.attribute_embedding import AttributeLayer
 
 
 class InputLayer(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn_tax.baselines.sequence.series import Series
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.encoders.frame import FrameEncoder
 
 _FITTED_ROWS = 200_000
 

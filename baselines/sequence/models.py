@@ -12,15 +12,15 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from gnn_tax.baselines.flat import FlatModel, require_choice, require_counts, with_columns
 from gnn_tax.baselines.sequence.encoder import Encoded, SeriesEncoder, SeriesInput
 from gnn_tax.baselines.sequence.networks import AttentionNetwork, ConvNetwork, RecurrentNetwork, ResidualNetwork
 from gnn_tax.baselines.sequence.series import Series
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.base import Context
+from gnn_tax.models.flat import FlatModel, require_choice, require_counts, with_columns
 from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.training import loop
+from gnn_tax.training.context import Context
 
 _STEPS_SCORED = 16_384  # rows times steps at a time, on a CPU
 _SHORTEST_EPOCH = 25  # steps; otherwise patience would run out on small data before any learning

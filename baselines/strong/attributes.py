@@ -6,22 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.flat import Codebook, category_codes
 from gnn_tax.baselines.strong.columns import Block, on_grid, signed_log, typical_size
+from gnn_tax.encoders.categorical import category_codes, target_encoding
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.features.attributes import lag_name
 from gnn_tax.features.inputs import Inputs
 
-_PRIOR_ROWS = 10  # each category is taken to hold so many more rows of the rarer class, at the base rate
 _BINS = 10
-
-
-def smoothed_lift(codes: np.ndarray, labels: np.ndarray, size: int, weights: np.ndarray | float = 1.0) -> np.ndarray:
-    """[size + 1]: the log of each code's odds over the odds of all. The last serves code -1."""
-    codes = np.where(codes < 0, size, codes)
-    counts = np.array([np.bincount(codes, weights * (labels == label), size + 1) for label in (0, 1)])
-    totals = counts.sum(1, keepdims=True).clip(min=1)
-    negative, positive = counts / totals + _PRIOR_ROWS / totals.min()
-    return np.log(positive / negative)
 
 
 @dataclass(frozen=True)
@@ -36,7 +27,7 @@ class AttributeScales:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, labels: np.ndarray) -> "AttributeScales":
-        scales, strength = cls([], {}, {}, Codebook.fit(frame).vocabularies, {}), {}
+        scales, strength = cls([], {}, {}, OrdinalEncoder.fit(frame).vocabularies, {}), {}
         for name, column in frame.items():
             if name not in scales.vocabularies:
                 known = column.to_numpy()[np.isfinite(column.to_numpy())]
@@ -44,7 +35,7 @@ class AttributeScales:
                 scales.numbers[name] = [unit, float(signed_log(known / unit).mean())]
                 scales.edges[name] = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS)).tolist()
             codes = scales._codes(name, column)
-            lift = smoothed_lift(codes, labels, codes.max() + 1 if name in scales.vocabularies else _BINS)
+            lift = target_encoding(codes, labels, codes.max() + 1 if name in scales.vocabularies else _BINS)
             scales.lifts[name], strength[name] = lift.tolist(), lift[codes].var()
         scales.order.extend(sorted(strength, key=lambda name: -strength[name]))
         return scales

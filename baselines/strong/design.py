@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.flat import Codebook
-from gnn_tax.baselines.strong.attributes import smoothed_lift
 from gnn_tax.baselines.strong.columns import signed_log
+from gnn_tax.encoders.categorical import target_encoding
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 
 _FOLDS = 5
 _LEAST_SPREAD = 0.1  # so that a column that is nearly always zero is not blown up
@@ -18,7 +18,7 @@ _LEAST_SPREAD = 0.1  # so that a column that is nearly always zero is not blown 
 class Design:
     """The frame's columns, and after them each category once more, as its smoothed target rate."""
 
-    codebook: Codebook
+    codebook: OrdinalEncoder
     lifts: list[list[float]]
 
     @classmethod
@@ -26,19 +26,19 @@ class Design:
         cls, frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray, enterprise: np.ndarray, seed: int
     ) -> tuple["Design", np.ndarray]:
         """Also the training matrix. There a row's rates come from other enterprises, or they would hold its label."""
-        design = cls(codebook := Codebook.fit(frame), [])
+        design = cls(codebook := OrdinalEncoder.fit(frame), [])
         matrix = codebook.matrix(frame, spare=len(codebook.vocabularies))
         distinct, place = np.unique(enterprise, return_inverse=True)
         fold = np.random.default_rng(seed).integers(0, _FOLDS, len(distinct))[place]
         for (column, codes), texts in zip(design._codes(matrix), codebook.vocabularies.values(), strict=True):
-            design.lifts.append(smoothed_lift(codes, labels, len(texts), weights).tolist())
+            design.lifts.append(target_encoding(codes, labels, len(texts), weights).tolist())
             for held in (fold == number for number in range(_FOLDS)):
-                matrix[held, column] = smoothed_lift(codes, labels, len(texts), weights * ~held)[codes[held]]
+                matrix[held, column] = target_encoding(codes, labels, len(texts), weights * ~held)[codes[held]]
         return design, matrix
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> "Design":
-        return cls(Codebook(**saved["codebook"]), saved["lifts"])
+        return cls(OrdinalEncoder(**saved["codebook"]), saved["lifts"])
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         matrix = self.codebook.matrix(frame, spare=len(self.lifts))

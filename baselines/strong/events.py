@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from gnn_tax.baselines.flat import Codebook, category_codes
 from gnn_tax.baselines.strong.columns import Block, on_grid, ratio, signed_log, typical_size
+from gnn_tax.encoders.categorical import category_codes
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import Events, Snapshot
 
@@ -31,7 +32,7 @@ class EventColumns:
     @classmethod
     def fit(cls, inputs: Inputs, kind: str, events: Events) -> "EventColumns":
         frame = inputs.event_attributes(kind, events.row)
-        common = {name: texts[:_CATEGORIES] for name, texts in Codebook.fit(frame).vocabularies.items()}
+        common = {name: texts[:_CATEGORIES] for name, texts in OrdinalEncoder.fit(frame).vocabularies.items()}
         return cls({name: typical_size(frame[name].to_numpy()) for name in frame if name not in common}, common)
 
 
@@ -88,7 +89,7 @@ class EventSummary:
 
     def __init__(self, inputs: Inputs, snapshot: Snapshot, columns: dict[str, EventColumns]) -> None:
         self.size = len(snapshot.exists)
-        kinds = (snapshot.events | snapshot.labels).items()
+        kinds = snapshot.events_and_labels.items()
         self.kinds = [KindSummary(inputs, kind, events, columns[kind]) for kind, events in kinds]
         # A share is taken among events, or among labels.
         self.groups = [list(group) for group in (snapshot.events, snapshot.labels) if len(group) > 1]

@@ -30,7 +30,7 @@ class StrongFeatures:
         cls, inputs: Inputs, train: Samples, small_contact: int, attributes_per_tie: int, shared_categories: int
     ) -> "StrongFeatures":
         snapshot = inputs.snapshot(int(train.day.max()))
-        kinds = snapshot.events | snapshot.labels
+        kinds = snapshot.events_and_labels
         events = {kind: EventColumns.fit(inputs, kind, some) for kind, some in kinds.items()}
         attributes = AttributeScales.fit(inputs.attributes(train.rows), train.label)
         return cls(small_contact, attributes_per_tie, shared_categories, events, attributes)

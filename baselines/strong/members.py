@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gnn_tax.baselines.boosting import report, validation_scores
-from gnn_tax.models.base import Context
+from gnn_tax.training.context import Context
 
 CHECK_EVERY = 20  # trees
 

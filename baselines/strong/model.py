@@ -12,15 +12,15 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from gnn_tax.baselines.boosting import parameters, read_booster, start
-from gnn_tax.baselines.flat import FlatModel, require_counts, require_positive, with_columns
 from gnn_tax.baselines.strong.design import Design, LinearStart
 from gnn_tax.baselines.strong.features import StrongFeatures
 from gnn_tax.baselines.strong.members import RECIPES, Recipe, grow_until_best, member_weights
 from gnn_tax.baselines.strong.sampling import informative_rows
 from gnn_tax.console import track
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.base import Context
+from gnn_tax.models.flat import FlatModel, require_counts, require_positive, with_columns
 from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.training.context import Context
 
 _ROWS_SCORED = 50_000  # at a time
 

@@ -4,7 +4,7 @@ import lightgbm as lgb
 import numpy as np
 
 from gnn_tax.baselines.boosting import parameters
-from gnn_tax.baselines.flat import Codebook
+from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.samples.rows import Samples
 
@@ -33,7 +33,7 @@ def _pilot_risk(inputs: Inputs, train: Samples, random: np.random.Generator, see
     frame = inputs.frame(train.rows).select_dtypes(exclude="category")
     if frame.columns.empty:
         return np.ones(len(train))
-    matrix = Codebook.fit(frame).matrix(frame)
+    matrix = OrdinalEncoder.fit(frame).matrix(frame)
     some = random.random(len(train)) < _PILOT_ROWS / len(train)
     settings = parameters(seed, num_leaves=8, learning_rate=0.2, lambda_l2=50)
     return np.asarray(lgb.train(settings, lgb.Dataset(matrix[some], train.label[some]), 40).predict(matrix))

@@ -15,19 +15,19 @@ from scipy.special import expit
 
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
-from gnn_tax.commands.saving import save_files
 from gnn_tax.errors import UserError
 from gnn_tax.explain import figures, words
 from gnn_tax.explain.explanation import Explanation, explain
 from gnn_tax.explain.sharing import contact_weights
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, to_date
-from gnn_tax.report.formats import records_csv
+from gnn_tax.models.fitted import Fitted
+from gnn_tax.output.csv import records_csv
+from gnn_tax.output.files import save_files
 from gnn_tax.runs.building import require
 from gnn_tax.runs.folder import EXPLAIN, Run, open_run
 from gnn_tax.runs.job import Config, slug
 from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
-from gnn_tax.training.fitted import Fitted
 
 _SUFFIXES = ("csv", "png", "svg")
 

@@ -13,19 +13,19 @@ from pathlib import Path
 from gnn_tax.api import hetero_data
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.export.files import write_features, write_graph
 from gnn_tax.export.neo4j import write_neo4j
-from gnn_tax.export.output import new_output
 from gnn_tax.graph.days import UNDATED, to_date, to_day
-from gnn_tax.inspection.counts import graph_on
+from gnn_tax.inspection.counts import snapshot_on
+from gnn_tax.output.files import new_output
 from gnn_tax.runs.config import features_of, settings_of, source_of
-from gnn_tax.runs.execute import announce
+from gnn_tax.runs.execute import print_samples
 from gnn_tax.runs.job import Config
-from gnn_tax.sources.base import load_whole
+from gnn_tax.sources.base import load_unchanged
 from gnn_tax.tables.write import mark_simulated, write_tables
-from gnn_tax.training.task import load_timeline, prepare_for_export
+from gnn_tax.tasks.task import load_timeline, prepare_for_export
 
 
 def main(arguments: list[str]) -> None:
@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> None:
     _check(config, out)
     with new_output(out, folder=what in ("tables", "neo4j")) as partial:
         simulated = _WRITERS[what](config, partial)
-    say(f"Wrote {out}." + (" Its data is simulated." if simulated else ""))
+    echo(f"Wrote {out}." + (" Its data is simulated." if simulated else ""))
 
 
 def _check(config: Config, out: Path) -> None:
@@ -56,16 +56,16 @@ def _check(config: Config, out: Path) -> None:
 def _features(config: Config, path: Path) -> bool:
     protocol = config["protocol"]["name"]
     task = prepare_for_export(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
-    announce(task)
+    print_samples(task)
     write_features(task, path)
     return task.inputs.timeline.simulated
 
 
 def _tables(config: Config, folder: Path) -> bool:
-    tables = load_whole(source_of(config))
+    tables = load_unchanged(source_of(config))
     write_tables(tables, folder, config["format"])
     if (as_of := config["task"]["as_of"]) is not None:
-        say(f"The tables do not hold the task's settings. To train on them, add task.as_of={as_of}.")
+        echo(f"The tables do not hold the task's settings. To train on them, add task.as_of={as_of}.")
     return tables.simulated
 
 
@@ -81,7 +81,7 @@ def _graph(config: Config, path: Path) -> bool:
 def _neo4j(config: Config, folder: Path) -> bool:
     day, features = _day(config), features_of(config)
     timeline, _ = load_timeline(source_of(config), default_cache())
-    write_neo4j(timeline, graph_on(timeline, day, features), folder)
+    write_neo4j(timeline, snapshot_on(timeline, day, features), folder)
     if timeline.simulated:
         mark_simulated(folder)
     return timeline.simulated
@@ -90,7 +90,7 @@ def _neo4j(config: Config, folder: Path) -> bool:
 def _day(config: Config) -> int:
     day = settings_of(config).day("as_of") if config["as_of"] is None else to_day(config["as_of"])
     if day is None:
-        say("Without as_of the graph holds every event and every link, ended ones too. Do not train on it.")
+        echo("Without as_of the graph holds every event and every link, ended ones too. Do not train on it.")
     return UNDATED if day is None else day
 
 

@@ -12,7 +12,7 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.runs.config import settings_of, source_of
 from gnn_tax.runs.job import Config
 from gnn_tax.samples.splits import make_splits
-from gnn_tax.training.task import load_timeline
+from gnn_tax.tasks.task import load_timeline
 
 
 def spelt_out(line: CommandLine, overrides: list[str]) -> list[list[str]]:

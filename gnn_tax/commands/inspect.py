@@ -7,11 +7,11 @@ gnn-tax inspect data=tables data.path=DIR enterprise=ID as_of=2020-01-01    also
 from pathlib import Path
 
 from gnn_tax.commands.config import compose
-from gnn_tax.commands.saving import save_files
 from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
+from gnn_tax.output.files import save_files
 from gnn_tax.runs.config import features_of, settings_of, source_of
-from gnn_tax.sources.base import load_whole
+from gnn_tax.sources.base import load_unchanged
 
 
 def main(arguments: list[str]) -> None:
@@ -19,7 +19,7 @@ def main(arguments: list[str]) -> None:
     source, features, task = source_of(config), features_of(config), settings_of(config)
     as_of = task.as_of if config["as_of"] is None else config["as_of"]
     enterprise = None if config["enterprise"] is None else str(config["enterprise"])
-    tables = load_whole(source)
+    tables = load_unchanged(source)
     summary = summarise(tables, features, task, config["protocol"]["name"], as_of, enterprise, config["top"])
     notes = ["Simulated data."] if tables.simulated else []
     if config["protocol"]["name"] == "paper":
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> None:
 def _files(summary: Summary, notes: list[str]) -> dict[str, bytes | None]:
     files: dict[str, bytes | None] = dict.fromkeys(["findings.csv", "neighbourhood.png", "neighbourhood.svg"])
     if len(summary.findings):
-        from gnn_tax.report.formats import records_csv
+        from gnn_tax.output.csv import records_csv
 
         files["findings.csv"] = records_csv(summary.findings.to_dict("records"))
     if around := summary.neighbourhood:

@@ -22,7 +22,7 @@ from gnn_tax.commands.config import CommandLine
 from gnn_tax.commands.environment import env_set
 from gnn_tax.commands.quoting import escaped
 from gnn_tax.commands.slurm import OUT_OF_TIME, check_log_folder, run_array
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.runs.failure import describe
 from gnn_tax.runs.gpus import GpuPool, uses_gpu, visible_gpus
@@ -88,7 +88,7 @@ class _Task:
         try:
             asked = self._environment(job)
             with self.gpus.assign(job, asked) if self.gpus else nullcontext(asked) as environment:
-                say(f"\n[{number + 1}/{len(self.jobs)}] {job.name}")
+                echo(f"\n[{number + 1}/{len(self.jobs)}] {job.name}")
                 return run_apart(job, environment)
         except UserError as error:
             return str(error)
@@ -141,4 +141,4 @@ def _set_up_joblib(options: dict[str, Any], task: _Task, scratch: Path) -> None:
     if len(gpus) > 1:
         task.gpus = GpuPool(gpus, scratch, users)
         if users:
-            say(f"Spreading the jobs over GPUs {', '.join(gpus)}.")
+            echo(f"Spreading the jobs over GPUs {', '.join(gpus)}.")

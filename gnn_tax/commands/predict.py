@@ -9,7 +9,7 @@ The columns are enterprise_id, as_of and score, riskiest first.
 from pathlib import Path
 
 from gnn_tax.commands.config import compose
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_day
 from gnn_tax.runs.building import require
@@ -28,11 +28,11 @@ def main(arguments: list[str]) -> None:
     ranked = run.predict(config["as_of"], run.source(config["data"]), config["device"], **allowed)
     kept = ranked.iloc[: config["top"]]
     write_risk_list(kept, out)
-    say(f"Wrote {len(kept):,} of {len(ranked):,} enterprises to {out}, riskiest first.")
+    echo(f"Wrote {len(kept):,} of {len(ranked):,} enterprises to {out}, riskiest first.")
     if run.record["simulated"]:
-        say("The model was fitted on simulated data. Its scores say nothing about real taxpayers.")
+        echo("The model was fitted on simulated data. Its scores say nothing about real taxpayers.")
     if run.record["protocol"] == "paper":
-        say("The model was calibrated under protocol=paper, which repeats positives, so its scores run high.")
+        echo("The model was calibrated under protocol=paper, which repeats positives, so its scores run high.")
 
 
 def _check(config: Config) -> None:

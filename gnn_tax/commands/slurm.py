@@ -16,7 +16,7 @@ from hydra.core.singleton import Singleton
 from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import SlurmLauncher
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 
 OUT_OF_TIME = "It reached its time limit. Raise hydra.launcher.timeout_min."
@@ -50,13 +50,13 @@ def run_array(launcher: SlurmLauncher, names: list[str]) -> list[str | None]:
     tasks = _submit(launcher, len(names))
     array = tasks[0].job_id.partition("_")[0]
     try:
-        say(f"Submitted as Slurm job {array}. Ctrl-C or `scancel {array}` cancels it.")
+        echo(f"Submitted as Slurm job {array}. Ctrl-C or `scancel {array}` cancels it.")
         states = _wait(array, {task.job_id: name for task, name in zip(tasks, names, strict=True)})
     except KeyboardInterrupt:
         if subprocess.run(["scancel", array], env=_unfiltered()).returncode == 0:
-            say(f"Cancelled Slurm job {array}. Repeat the command to resume.")
+            echo(f"Cancelled Slurm job {array}. Repeat the command to resume.")
         else:
-            say(f"Slurm job {array} may still be running. Stop it with: scancel {array}")
+            echo(f"Slurm job {array} may still be running. Stop it with: scancel {array}")
         raise
     return [_failure(task, states[task.job_id]) for task in tasks]
 
@@ -79,12 +79,12 @@ def _wait(array: str, names: dict[str, str]) -> dict[str, str]:
     while not _OVER.issuperset(states.values()):
         time.sleep(min(1 + (time.monotonic() - started) / 20, _LONGEST_PAUSE))
         if (queue := _queue(array)) is None:
-            say("squeue does not answer. Still waiting.")
+            echo("squeue does not answer. Still waiting.")
             continue
         for job_id, before in states.items():
             state = queue.get(job_id, before if before in _OVER else _GONE)
             if state not in (before, "COMPLETING", _GONE):
-                say(f"  {job_id} {'requeued' if state == 'PENDING' else state.lower()}: {names[job_id]}")
+                echo(f"  {job_id} {'requeued' if state == 'PENDING' else state.lower()}: {names[job_id]}")
             states[job_id] = state
     return states
 

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 from gnn_tax.commands.config import CommandLine, short_errors
 from gnn_tax.commands.environment import job_settings
 from gnn_tax.commands.quoting import quote_text
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.runs.job import slug
 
@@ -71,10 +71,10 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     if not planned and len({reason for _, reason in failures}) == 1:
         raise UserError(failures[0][1])
     for name, reason in failures:
-        say(f"Cannot run {name}: {reason}")
+        echo(f"Cannot run {name}: {reason}")
     jobs = place_jobs(planned, root)
     waiting = unfinished(jobs)
-    say(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
+    echo(f"Sweep in {root}: {len(jobs)} jobs, {len(jobs) - len(waiting)} already finished and skipped.")
     reasons = launch(line, config, root, waiting, origins) if waiting else {}
     failures += [(job.name, why) for job in waiting if (why := reasons.get(job.folder))]
     return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
@@ -106,7 +106,7 @@ def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
 
 
 def _root(config: DictConfig, line: CommandLine) -> Path:
-    from gnn_tax.sources.base import digest
+    from gnn_tax.hashing import digest
 
     if chosen := chosen_folder(config, "sweep", "run"):
         return chosen

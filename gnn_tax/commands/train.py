@@ -20,7 +20,7 @@ from omegaconf import DictConfig
 from gnn_tax.commands.config import CommandLine
 from gnn_tax.commands.environment import env_set, job_settings
 from gnn_tax.commands.sweep import chosen_folder, is_sweep, run_sweep, sweep_config
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.runs.job import Job, slug
 
@@ -69,4 +69,4 @@ def _conclude(runs: list[Path], root: Path) -> None:
 
     print_summary(runs)
     where = shlex.quote(str(root))
-    say(f"Saved in {root}\n  Curves:  tensorboard --logdir {where}\n  Report:  gnn-tax report runs={where}")
+    echo(f"Saved in {root}\n  Curves:  tensorboard --logdir {where}\n  Report:  gnn-tax report runs={where}")

@@ -12,7 +12,7 @@ import shlex
 from pathlib import Path
 
 from gnn_tax.commands.config import CommandLine, plain
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.runs.building import require
 from gnn_tax.runs.config import checked
@@ -37,5 +37,5 @@ def main(arguments: list[str]) -> None:
     best = tune(checked(config), space, trials, Path(out).expanduser() if out else None)
     folders = [word for folder in (*line.flags.config_dir, best.parents[1]) for word in ("-cd", str(folder))]
     kept = [item for key, item in typed.items() if key.partition(".")[0] not in ("model", "trials", "out", "hydra")]
-    say("To train with the best settings, and score the test rows:")
+    echo("To train with the best settings, and score the test rows:")
     print(shlex.join(["gnn-tax", "train", *folders, f"model={best.stem}", *kept]))

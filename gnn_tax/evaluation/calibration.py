@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from gnn_tax.evaluation.ranking import checked, checked_probabilities
 
@@ -39,6 +40,27 @@ class Platt:
 
     def __call__(self, raw_scores: ArrayLike) -> np.ndarray:
         return _sigmoid(_ease(self.slope * _logits(raw_scores) + self.intercept, OUTPUT_LIMIT))
+
+
+def calibrated_log_loss(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray | None = None) -> float:
+    r"""The log loss at the best intercept, which a drift of the base rate does not move.
+
+    .. math:: \min_b \; \operatorname{mean}_i \left[ \log(1 + e^{z_i + b}) - y_i (z_i + b) \right]
+
+    Args:
+        labels: The labels :math:`y`, `[num_rows]`.
+        logits: The logits :math:`z`, `[num_rows]`.
+        weights: Each row's weight in the mean.
+    """
+    for _ in range(10):
+        chance = expit(logits)
+        step = np.average(labels - chance, weights=weights) / (
+            np.average(chance * (1 - chance), weights=weights) + 1e-12
+        )
+        logits = logits + np.clip(step, -1, 1)
+        if abs(step) < 0.01:  # Newton's next step would be about its square
+            break
+    return float(np.average(np.logaddexp(0, logits) - labels * logits, weights=weights))
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:

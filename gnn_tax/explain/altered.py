@@ -9,8 +9,8 @@ from scipy.special import logit
 
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import Events, Links, Relations, Snapshot
+from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
-from gnn_tax.training.fitted import Fitted
 
 Part = TypeVar("Part", Links, Relations, Events)
 

@@ -67,7 +67,7 @@ class Event:
 def suspicion(snapshot: Snapshot) -> np.ndarray:
     """For each enterprise, its events faded over a year. It only decides what is tested first."""
     total = np.zeros(len(snapshot.exists))
-    for kind, events in (snapshot.events | snapshot.labels).items():
+    for kind, events in snapshot.events_and_labels.items():
         if kind != LABEL_KINDS[0]:
             np.add.at(total, events.enterprise, 0.1 + np.exp2(-events.age / 365))
     return total
@@ -122,7 +122,7 @@ def related_through(snapshot: Snapshot, effects: dict[Tie, float], suspect: np.n
 def events_of(snapshot: Snapshot, enterprise: int, most: int) -> list[Event]:
     """Its `most` latest events, and each kind of which it has several as a whole, since each may cover for the rest."""
     single, whole = [], []
-    for kind, events in (snapshot.events | snapshot.labels).items():
+    for kind, events in snapshot.events_and_labels.items():
         own = np.flatnonzero(events.enterprise == enterprise)
         single += [Event(enterprise, kind, int(events.row[n]), int(events.age[n])) for n in own[-most:]]
         whole += [Event(enterprise, kind)] * (len(own) > 1)

@@ -11,8 +11,8 @@ from gnn_tax.explain.altered import Altered, kept, log_odds, only
 from gnn_tax.explain.surroundings import TOLERANCE, Surroundings
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import Events
+from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
-from gnn_tax.training.fitted import Fitted
 
 if TYPE_CHECKING:
     from torch import Tensor

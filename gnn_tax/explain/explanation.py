@@ -12,9 +12,9 @@ from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import DateLike
 from gnn_tax.graph.lookup import find_enterprise
 from gnn_tax.graph.snapshot import Snapshot
+from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
-from gnn_tax.training.fitted import Fitted
-from gnn_tax.training.task import existing
+from gnn_tax.tasks.task import active_enterprises
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def explain(
     """`enterprise` is an id or a name. Its columns are compared with those of `background` others on that date."""
     timeline, day = inputs.timeline, fitted.day(as_of)
     centre = find_enterprise(timeline, enterprise, day)
-    others = existing(timeline, day).enterprise
+    others = active_enterprises(timeline, day).enterprise
     others = np.random.default_rng(seed).permutation(others[others != centre])[:background]
     if not len(others):
         raise UserError(f"No other enterprise exists on as_of={as_of}, so there is none to compare {enterprise} with.")

@@ -12,7 +12,7 @@ from gnn_tax.explain.sharing import AGE
 from gnn_tax.explain.words import METHODS, headline, name_of, record_of, shown, value_of
 from gnn_tax.inspection.drawing import draw
 from gnn_tax.inspection.neighbourhood import Firm, Neighbourhood, Tie
-from gnn_tax.report.style import COLOURS, GUIDE, line_style, paper_style, render
+from gnn_tax.output.figures import COLOURS, GUIDE, line_style, paper_style, render
 
 FORMATS = ("png", "svg")
 

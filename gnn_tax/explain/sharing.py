@@ -13,9 +13,9 @@ import pandas as pd
 from gnn_tax.explain.altered import Altered, log_odds, only
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import LABEL_KINDS, Events, Links, Snapshot
+from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
-from gnn_tax.training.fitted import Fitted
-from gnn_tax.training.task import existing
+from gnn_tax.tasks.task import active_enterprises
 
 AGE = 90  # of the planted events, in days
 _READERS = 256  # enterprises in each case, where the contact is smaller than that
@@ -36,7 +36,7 @@ class Case:
 
 def planted_kind(inputs: Inputs, snapshot: Snapshot) -> str | None:
     """The target, or else a known positive label, or else the commonest kind of event."""
-    counts = {kind: len(events.row) for kind, events in (snapshot.events | snapshot.labels).items()}
+    counts = {kind: len(events.row) for kind, events in snapshot.events_and_labels.items()}
     order = [inputs.task.target, LABEL_KINDS[1], *sorted(snapshot.events, key=lambda kind: -counts[kind])]
     return next((kind for kind in order if counts.get(kind)), None)
 
@@ -46,13 +46,13 @@ def contact_weights(fitted: Fitted, inputs: Inputs, day: int, seed: int = 0) -> 
     `tenth` of them, had an `event` lately. Empty if the model may see no shared contact or no event."""
     snapshot, random, found = inputs.snapshot(day), np.random.default_rng(seed), []
     event = planted_kind(inputs, snapshot)
-    for cases in _batches(snapshot, existing(inputs.timeline, day).enterprise, random) if event else ():
+    for cases in _batches(snapshot, active_enterprises(inputs.timeline, day).enterprise, random) if event else ():
         assert event is not None
         clean = _clean(snapshot, cases)
         worlds = [clean]
         for tenth in (False, True):
             culprits = np.concatenate([case.culprits(tenth) for case in cases])
-            real = (snapshot.events | snapshot.labels)[event].row  # whose attributes the planted events borrow
+            real = snapshot.events_and_labels[event].row  # whose attributes the planted events borrow
             planted = {event: Events(culprits, np.full_like(culprits, AGE), random.choice(real, len(culprits)))}
             events, labels = (planted, {}) if event in snapshot.events else ({}, planted)
             worlds.append(replace(clean, events=clean.events | events, labels=clean.labels | labels))

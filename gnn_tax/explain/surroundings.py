@@ -8,8 +8,8 @@ import pandas as pd
 from gnn_tax.explain.altered import Altered, kept, log_odds, only
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import Snapshot
+from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
-from gnn_tax.training.fitted import Fitted
 
 HUB = 50  # holders
 TOLERANCE = 1e-4  # in log-odds

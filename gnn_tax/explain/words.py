@@ -29,7 +29,7 @@ def title_of(found: Explanation, enterprise: int) -> str:
 def record_of(found: Explanation, enterprise: int) -> dict[str, int]:
     """Its numbers of events and known labels, by kind, without zeros."""
     assert found.snapshot is not None
-    kinds = (found.snapshot.events | found.snapshot.labels).items()
+    kinds = found.snapshot.events_and_labels.items()
     counts = {_KINDS.get(kind, kind): int((events.enterprise == enterprise).sum()) for kind, events in kinds}
     return {kind: count for kind, count in counts.items() if count}
 

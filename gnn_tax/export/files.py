@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gnn_tax.training.task import Task
+from gnn_tax.tasks.task import Task
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gnn_tax.graph.related import sum_over_links, sum_over_relations
 from gnn_tax.graph.snapshot import Snapshot
+from gnn_tax.ops.related import sum_over_links, sum_over_relations
 
 
 def f3_names(ties: list[str], events: list[str], own_events: bool) -> list[str]:
@@ -20,8 +20,8 @@ def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool) -> n
     counts = np.ones((1 + kinds, len(snapshot.exists)), np.int32)
     for column, events in zip(counts[1:], snapshot.events.values(), strict=True):
         column[:] = np.bincount(events.enterprise, minlength=len(column))
-    sums = [sum_over_links(links, counts) for links in snapshot.links.values()]
-    sums += [sum_over_relations(relations, counts) for relations in snapshot.relations.values()]
+    sums = [sum_over_links(links.enterprise, links.contact, counts) for links in snapshot.links.values()]
+    sums += [sum_over_relations(edges.source, edges.target, counts) for edges in snapshot.relations.values()]
     values = np.empty((own + len(sums) * (1 + 2 * kinds), len(enterprise)))
     values[:own] = counts[1 : 1 + own].take(enterprise, 1)
     for block, total in zip(values[own:].reshape(len(sums), 1 + 2 * kinds, len(enterprise)), sums, strict=True):

@@ -22,9 +22,9 @@ from gnn_tax.graph.days import PAST, UNDATED, Period
 from gnn_tax.graph.shuffle import shuffled
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.hashing import digest
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
-from gnn_tax.sources.base import digest
 from gnn_tax.tables.limits import require_memory
 
 _WORTH_CACHING = 20_000  # rows

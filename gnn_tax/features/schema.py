@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import UNDATED
@@ -126,11 +126,11 @@ class Schema:
             if isinstance(found, pa.Table):
                 _require(name, found, known)
             elif absent := [part for part in known if part not in (found or ())]:
-                say(f"The model was fitted with {name} ({', '.join(absent)}). This data has none of those.")
+                echo(f"The model was fitted with {name} ({', '.join(absent)}). This data has none of those.")
         for kind in self.events.keys() & timeline.events.keys():
             _require("events", timeline.events[kind], self.events[kind])
         if self.labels and timeline.labels is None:
-            say("The model may use past labels as inputs. This data has none, so it scores without them.")
+            echo("The model may use past labels as inputs. This data has none, so it scores without them.")
 
 
 def date_columns(name: str, table: pa.Table | None) -> list[str]:

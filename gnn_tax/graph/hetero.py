@@ -23,7 +23,7 @@ def to_hetero_data(
     def tensor(array: np.ndarray, dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.from_numpy(array).to(device).to(dtype)
 
-    events = snapshot.events | snapshot.labels
+    events = snapshot.events_and_labels
     data = HeteroData()
     data.link_kinds, data.relation_kinds = list(snapshot.links), list(snapshot.relations)
     data.event_kinds = list(events)

@@ -1,6 +1,7 @@
 """What is visible on a date. Features and HeteroData both come from here."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +10,15 @@ from gnn_tax.graph.days import PAST, UNDATED, to_days
 from gnn_tax.tables.schema import attribute_columns
 
 
+class _Arrays:
+    """A dataclass of arrays of one length, which a mask or an index selects from together."""
+
+    def __getitem__(self, index: np.ndarray) -> Self:
+        return type(self)(*(values[index] for values in vars(self).values()))
+
+
 @dataclass(frozen=True)
-class Links:
+class Links(_Arrays):
     """Distinct enterprise-contact edges, sorted. Contacts keep the timeline's numbers, so some are unused."""
 
     enterprise: np.ndarray
@@ -18,7 +26,7 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Relations:
+class Relations(_Arrays):
     """Distinct directed edges between different enterprises, sorted."""
 
     source: np.ndarray
@@ -27,7 +35,7 @@ class Relations:
 
 
 @dataclass(frozen=True)
-class Events:
+class Events(_Arrays):
     """Events of one kind, oldest first."""
 
     enterprise: np.ndarray
@@ -46,6 +54,11 @@ class Snapshot:
     events: dict[str, Events] = field(default_factory=dict)
     # Labels from a table whose window has ended, as events of the kinds `LABEL_KINDS`.
     labels: dict[str, Events] = field(default_factory=dict)
+
+    @property
+    def events_and_labels(self) -> dict[str, Events]:
+        """Every kind of event, and then the known labels."""
+        return self.events | self.labels
 
 
 LABEL_KINDS = ("past_label_0", "past_label_1")

@@ -15,7 +15,7 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.settings import TaskSettings
 
 
-def graph_on(timeline: Timeline, day: int, features: FeatureSet | None = None) -> Snapshot:
+def snapshot_on(timeline: Timeline, day: int, features: FeatureSet | None = None) -> Snapshot:
     """Links, relations and events as known before `day`. It needs no samples, and holds no labels."""
     features, task = features or FeatureSet(), TaskSettings()
     return Inputs(timeline, features, task, replace(Schema.of(timeline, features, task), labels=False)).snapshot(day)

@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from rich.cells import cell_len, set_cell_size
 
 from gnn_tax.inspection.neighbourhood import Firm, Neighbourhood
-from gnn_tax.report.style import COLOURS, paper_style, render
+from gnn_tax.output.figures import COLOURS, paper_style, render
 
 # In inches, which are also the axes' units.
 WIDTH, ROW, HALF_BOX = 8.6, 0.36, 0.9

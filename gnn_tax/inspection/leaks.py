@@ -7,7 +7,7 @@ from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import PAST
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.training.task import Task
+from gnn_tax.tasks.task import Task
 
 ROWS_PER_CLASS = 4000
 FEWEST_PER_CLASS = 12

@@ -14,7 +14,7 @@ from gnn_tax.inspection.neighbourhood import Neighbourhood, neighbourhood
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import Tables, attribute_columns
-from gnn_tax.training.task import prepare
+from gnn_tax.tasks.task import prepare
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def summarise(
     features, task = features or FeatureSet(), task or TaskSettings()
     day = UNDATED if as_of is None else to_day(as_of)
     timeline = Timeline.from_tables(tables)
-    snapshot = counts.graph_on(timeline, day, features)
+    snapshot = counts.snapshot_on(timeline, day, features)
     around = None if enterprise is None else neighbourhood(timeline, snapshot, enterprise, top)
     caveats = leaks.undated(timeline, Schema.of(timeline, features, task))
     obstacle = None

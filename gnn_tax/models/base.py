@@ -1,36 +1,38 @@
 """The interface that every model has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
+from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.settings import Validated
+from gnn_tax.training.context import Context
 
-Log = Callable[[str, float, int], None]
-
-
-@dataclass
-class Context:
-    """What a fit is given besides data, and where it reports."""
-
-    seed: int = 0
-    device: str = "cpu"
-    # Takes a tag, a value and a step. Every model logs `train/loss` and `validation/pr_auc`.
-    log: Log = lambda tag, value, step: None
-    # Shown with the results: each cap that limited training (its name ends in `_cap`), and what was chosen.
-    facts: dict[str, float | int | str] = field(default_factory=dict)
+T = TypeVar("T")
 
 
-class Model(ABC):
+class Learned(Generic[T]):
+    """Declares an attribute that `fit` and `load` set, as in `booster = Learned[Booster]()`.
+
+    Reading it before then raises a `UserError` which says that the model is not fitted.
+    """
+
+    def __get__(self, model: object, owner: type) -> T:
+        if model is None:
+            return cast(T, self)
+        raise UserError(f"This {owner.__name__} is not fitted yet. Call gnn_tax.fit(model, task) first.")
+
+
+class Model(Validated, ABC):
     """A model's settings are its constructor's keyword arguments, each kept in an attribute of the same name,
     as a dataclass does. They must be plain values. To open a saved model, it is built with them and told to `load`.
     """
 
+    config_group = "model"
     # True for a model that never uses a GPU, which spares `device=auto` the import of torch.
     cpu_only: ClassVar[bool] = False
     # Its need of memory on a CPU, relative to LightGBM's. A fit that cannot fit is refused.

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from gnn_tax.console import track
+from gnn_tax.output.figures import paper_style, render
 from gnn_tax.report.comparison import Comparison, Contest
 from gnn_tax.report.line_figures import LineFigures
 from gnn_tax.report.panel_figures import PanelFigures
 from gnn_tax.report.rows import Footnotes
-from gnn_tax.report.style import paper_style, render
 
 BAND = "Lines are means over seeds, and bands their range."
 CAPTIONS = {

@@ -2,11 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import pandas as pd
-
+from gnn_tax.output.csv import records_csv
 from gnn_tax.report.table import Cell, Table
 
 # In characters: about what a page holds in a small font.
@@ -47,18 +45,6 @@ def as_csv(table: Table) -> bytes:
         for block in table.blocks
         for row, cells in block.lines
     )
-
-
-def records_csv(records: Iterable[dict[str, Any]]) -> bytes:
-    frame = pd.DataFrame(records).map(_defused)
-    frame = frame[sorted(frame.columns, key=lambda column: column == "notes")]
-    # Excel shows Chinese only after a byte-order mark.
-    return frame.rename(columns=_defused).to_csv(index=False).encode("utf-8-sig")
-
-
-def _defused(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
 
 
 def as_markdown(table: Table, notes: Sequence[str]) -> str:

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from gnn_tax.output.figures import GUIDE, line_style
 from gnn_tax.report.comparison import EVERYONE, Contest
 from gnn_tax.report.curves import FALSE_ALARM_RATES, RECALLS, Curves, calibration
 from gnn_tax.report.rows import Row
 from gnn_tax.report.runs import Run
-from gnn_tax.report.style import GUIDE, line_style
 
 WEIGHT_SEARCH = "model/weight_search.csv"
 ROOT_TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)

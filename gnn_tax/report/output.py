@@ -8,12 +8,13 @@ from pathlib import Path
 
 import jinja2
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
+from gnn_tax.output.csv import records_csv
 from gnn_tax.report.comparison import Comparison, compare
 from gnn_tax.report.contents import Contents
 from gnn_tax.report.figures import draw_figures
-from gnn_tax.report.formats import as_csv, as_latex, as_markdown, records_csv
+from gnn_tax.report.formats import as_csv, as_latex, as_markdown
 from gnn_tax.report.options import Options
 from gnn_tax.report.terminal import print_tables, unsaid_note
 
@@ -47,7 +48,7 @@ def write_report(roots: Sequence[Path], out: Path, options: Options) -> Comparis
         written["not_counted.csv"] = records_csv(records)
     written |= {f"figures/{one.name}.{name}": one.files[name] for one in drawings for name in options.figures}
     _replace(out, written)
-    say(f"Open {out / 'report.html'}. The tables and figures are beside it.")
+    echo(f"Open {out / 'report.html'}. The tables and figures are beside it.")
     return comparison
 
 
@@ -89,4 +90,4 @@ def _replace(out: Path, written: Mapping[str, bytes]) -> None:
     except OSError as error:
         raise UserError(f"Cannot write the report to {out}: {error.strerror}. Choose another out=.") from error
     if earlier:
-        say(f"Replaced the earlier report in {out}.")
+        echo(f"Replaced the earlier report in {out}.")

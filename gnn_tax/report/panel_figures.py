@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gnn_tax.evaluation.ranking import ratio
+from gnn_tax.output.figures import GUIDE, line_style
 from gnn_tax.report.comparison import EVERYONE, Contest, Part
 from gnn_tax.report.contents import CONFUSION
 from gnn_tax.report.options import Options
 from gnn_tax.report.rows import Row
-from gnn_tax.report.style import GUIDE, line_style
 from gnn_tax.report.table import TITLES
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import yaml
 
 from gnn_tax.errors import UserError
+from gnn_tax.hashing import digest
 from gnn_tax.paths import CONF
 from gnn_tax.runs.folder import ERROR, METRICS, open_run
 from gnn_tax.runs.job import Config, flat
-from gnn_tax.sources.base import digest
 
 CAP_WORDS = {"cap", "capped", "approximation"}
 

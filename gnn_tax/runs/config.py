@@ -11,8 +11,7 @@ from gnn_tax.runs.job import Config
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
 from gnn_tax.tables.folder import holds_tables
-from gnn_tax.training.fitted import resolve_device
-from gnn_tax.training.task import Task, prepare
+from gnn_tax.tasks.task import Task, prepare
 
 _SECTIONS = ("data", "task", "protocol", "features", "model")
 _FOLDER = "gnn_tax.sources.folder.Folder"
@@ -45,13 +44,6 @@ def fingerprint_of(task: Task) -> str:
 
 def model_of(config: Config) -> Model:
     return construct(locate(config["model"], "model", Model), config["model"], "model")
-
-
-def device_for(model: Model | type[Model], device: str) -> str:
-    """A model with `cpu_only = True` is spared the import of torch that finding a GPU takes."""
-    cpu_only = getattr(model, "cpu_only", False)
-    found = "cpu" if cpu_only and device == "auto" else resolve_device(device)
-    return "cpu" if cpu_only else found
 
 
 def checked(config: Config) -> Config:

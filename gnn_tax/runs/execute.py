@@ -10,21 +10,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gnn_tax.checksums import checksums
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
 from gnn_tax.features.slices import slices
 from gnn_tax.graph.days import UNDATED, to_date
-from gnn_tax.models.base import Context, Model
-from gnn_tax.runs.config import device_for, fingerprint_of, model_of, source_of, task_of
+from gnn_tax.hashing import checksums
+from gnn_tax.models.base import Model
+from gnn_tax.models.fitted import fit
+from gnn_tax.output.files import write_json
+from gnn_tax.runs.config import fingerprint_of, model_of, source_of, task_of
 from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
 from gnn_tax.runs.identity import run_key, versions_of
 from gnn_tax.runs.job import Config, Job
-from gnn_tax.runs.writing import begin, finished_key, locked, write_json
+from gnn_tax.runs.writing import begin, finished_key, locked
 from gnn_tax.samples.rows import Rows
 from gnn_tax.sources.base import data_fingerprint
-from gnn_tax.training.fitted import fit
-from gnn_tax.training.task import Task, identify
+from gnn_tax.tasks.task import Task, sample_keys
+from gnn_tax.training.context import Context, resolve_device
 
 _WINDOWS_SHOWN = 30  # past this, one line for each split
 
@@ -34,7 +36,7 @@ def execute(job: Job) -> None:
     started, config = time.perf_counter(), job.config
     versions = versions_of(config)
     if (key := finished_key(job)) and key == run_key(config, data_fingerprint(source_of(config)), versions):
-        say(f"{job.folder} already holds this run, with the same data and code.")
+        echo(f"{job.folder} already holds this run, with the same data and code.")
         return
     task, model, device = _prepare(config)
     fingerprint = fingerprint_of(task)
@@ -46,16 +48,16 @@ def execute(job: Job) -> None:
         "device": device,
         "simulated": task.inputs.timeline.simulated,
         "protocol": task.protocol,
-        "caveats": announce(task),
+        "caveats": print_samples(task),
     }
     with locked(job.folder):
         if finished_key(job) != record["key"]:  # a job beside this one may have just made it
             begin(job)
-            say(f"Fitting {config['model']['name']} on {device}.")
+            echo(f"Fitting {config['model']['name']} on {device}.")
             _fit_and_score(job, task, model, record, started)
 
 
-def announce(task: Task) -> list[str]:
+def print_samples(task: Task) -> list[str]:
     """Print the samples of each window and what may leak, and return the latter."""
     from gnn_tax.inspection.leaks import caveats
 
@@ -66,10 +68,10 @@ def announce(task: Task) -> list[str]:
     else:
         lines = [(name, _span(np.array([day])), count, positives) for name, day, count, positives in windows]
     for name, dates, count, positives in lines:
-        say(f"  {name:<10} {dates} {count:>10,} samples {positives:>8,} positives ({positives / count:.1%})")
+        echo(f"  {name:<10} {dates} {count:>10,} samples {positives:>8,} positives ({positives / count:.1%})")
     found = list(caveats(task))
     for caveat in found:
-        say(f"Note: {caveat}")
+        echo(f"Note: {caveat}")
     return found
 
 
@@ -84,9 +86,9 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
     def load_model() -> tuple[Model, str]:
         model = model_of(config)
         importlib.import_module("gnn_tax.runs.board")
-        return model, device_for(model, config["device"])
+        return model, resolve_device(config["device"], model.cpu_only)
 
-    say(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
+    echo(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load_model)
         return task_of(config), *loading.result()
@@ -125,7 +127,7 @@ def _write_rows(folder: Path, task: Task, raw: dict[str, np.ndarray], calibrated
     predictions, groups = [], []
     for split in raw:
         samples = getattr(task.splits, split)
-        head = identify(task.inputs.timeline, samples)
+        head = sample_keys(task.inputs.timeline, samples)
         columns = {"split": pa.repeat(split, len(samples)), "label": samples.label}
         scores = {"raw_score": raw[split], "score": calibrated[split]}
         predictions.append(pa.table(dict(zip(head.column_names, head.columns, strict=True)) | columns | scores))

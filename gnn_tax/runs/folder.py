@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from gnn_tax.checksums import damaged
 from gnn_tax.errors import UserError
+from gnn_tax.hashing import damaged
 from gnn_tax.runs.job import Config
 
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from gnn_tax.graph.days import DateLike
+    from gnn_tax.models.fitted import Fitted
     from gnn_tax.sources.base import Source
-    from gnn_tax.training.fitted import Fitted
-    from gnn_tax.training.task import Data
+    from gnn_tax.tasks.task import Data
 
 FORMAT = 2
 CONFIG, RECORD, METRICS, ERROR = "config.yaml", "run.json", "metrics.json", "error.txt"
@@ -59,12 +59,9 @@ class Run:
         return pc.max(self.prediction_table(["as_of"])["as_of"]).as_py()
 
     def fitted(self, device: str = "auto") -> "Fitted":
-        from gnn_tax.models.base import Model
-        from gnn_tax.runs.building import locate
-        from gnn_tax.runs.config import device_for
-        from gnn_tax.training.fitted import Fitted
+        from gnn_tax.models.fitted import Fitted
 
-        fitted = Fitted.load(self.path / MODEL, device_for(locate(self.config["model"], "model", Model), device))
+        fitted = Fitted.load(self.path / MODEL, device)
         if self.record["format"] == 1 and (self.path / PREDICTIONS).exists():
             fitted.first_forecast = self._first_forecast(fitted)
         return fitted
@@ -72,7 +69,7 @@ class Run:
     def _first_forecast(self, fitted: "Fitted") -> int | None:
         """Format 1 did not store it, but its predictions have the validation dates."""
         from gnn_tax.graph.days import UNDATED, to_days
-        from gnn_tax.training.forecast import first_forecast
+        from gnn_tax.models.forecast import first_forecast
 
         rows = self.prediction_table(["as_of"], [("split", "==", "validation")])
         return first_forecast(to_days(rows, "as_of", UNDATED), fitted.task, self.record["protocol"])

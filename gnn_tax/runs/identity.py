@@ -12,21 +12,25 @@ import site
 import sys
 from pathlib import Path
 
+from gnn_tax.hashing import digest
 from gnn_tax.paths import source_files
 from gnn_tax.runs.job import Config
-from gnn_tax.sources.base import digest
 
 # The parts that decide a run's results. Editing a report or a command redoes nothing.
 _DECIDING = (
+    "ops",
     "tables",
     "sources",
     "graph",
     "samples",
     "features",
+    "encoders",
+    "nn",
+    "evaluation",
+    "tasks",
+    "training",
     "models",
     "baselines",
-    "training",
-    "evaluation",
     "runs",
 )
 _LIBRARIES = ("gnn-tax", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "torch-geometric")

@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
-from gnn_tax.runs.writing import replacing
+from gnn_tax.output.files import atomic_write
 from gnn_tax.tables.cells import FORMULA_START
 
 _SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
@@ -29,7 +29,7 @@ def write_risk_list(ranked: pd.DataFrame, out: Path) -> None:
     schema = pa.schema({"enterprise_id": pa.string(), "as_of": pa.date32(), "score": pa.float64()})
     table = pa.Table.from_pandas(ranked, schema, preserve_index=False).replace_schema_metadata()
     out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as partial:
+    with atomic_write(out) as partial:
         _WRITERS[out.suffix.lower()](table, partial)
 
 

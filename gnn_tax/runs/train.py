@@ -11,6 +11,7 @@ import yaml
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.base import Model
+from gnn_tax.models.fitted import constructor_arguments
 from gnn_tax.paths import CONF
 from gnn_tax.runs.config import checked
 from gnn_tax.runs.execute import execute
@@ -18,7 +19,6 @@ from gnn_tax.runs.folder import Run, open_run
 from gnn_tax.runs.job import Config, Job
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.sources.base import Source
-from gnn_tax.training.fitted import constructor_arguments
 
 
 def train(

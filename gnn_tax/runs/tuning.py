@@ -10,19 +10,20 @@ import optuna
 import yaml
 from optuna.trial import TrialState, create_trial
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc
-from gnn_tax.models.base import Context
-from gnn_tax.runs.config import device_for, fingerprint_of, model_of, task_of
-from gnn_tax.runs.execute import announce
+from gnn_tax.models.fitted import fit
+from gnn_tax.output.files import atomic_write, write_json
+from gnn_tax.runs.config import fingerprint_of, model_of, task_of
+from gnn_tax.runs.execute import print_samples
 from gnn_tax.runs.failure import describe
 from gnn_tax.runs.identity import run_key, versions_of
 from gnn_tax.runs.job import Config, slug
 from gnn_tax.runs.search_space import Space, to_params, to_settings, with_settings
-from gnn_tax.runs.writing import locked, replacing, write_json
-from gnn_tax.training.fitted import fit
-from gnn_tax.training.task import Task
+from gnn_tax.runs.writing import locked
+from gnn_tax.tasks.task import Task
+from gnn_tax.training.context import Context, resolve_device
 
 TRIALS = "trials.json"
 
@@ -32,7 +33,7 @@ def tune(config: Config, space: Space, budget: int, folder: Path | None = None) 
     model_of(config)  # a mistake here is better found before the data is read
     task = task_of(config)
     task = replace(task, splits=replace(task.splits, test=task.splits.test[:0]))
-    announce(task)
+    print_samples(task)
     key = run_key(config | {"search": repr(sorted(space.items()))}, fingerprint_of(task), versions_of(config))
     name = f"{slug(config['model']['name'])}_tuned"
     folder = folder or Path("runs") / f"{name}-{key[:8]}"
@@ -44,8 +45,8 @@ def tune(config: Config, space: Space, budget: int, folder: Path | None = None) 
             trials.append(_try(config, settings, task))
             write_json(folder / TRIALS, {"key": key, "config": config, "trials": trials})
             _write_best(best, config, trials)
-            say(f"Trial {len(trials)}/{budget}: {_described(trials[-1])}")
-        say(f"Best of {len(trials)}: {_described(_write_best(best, config, trials))}")
+            echo(f"Trial {len(trials)}/{budget}: {_described(trials[-1])}")
+        echo(f"Best of {len(trials)}: {_described(_write_best(best, config, trials))}")
     return best
 
 
@@ -57,7 +58,7 @@ def _earlier_trials(folder: Path, key: str, best: Path) -> list[Config]:
     saved = json.loads((folder / TRIALS).read_bytes())
     if saved["key"] != key:
         raise UserError(f"{folder} holds a search with another config, data or code. Choose another out=.")
-    say(f"Resuming after {len(saved['trials'])} trials.")
+    echo(f"Resuming after {len(saved['trials'])} trials.")
     return saved["trials"]
 
 
@@ -76,7 +77,7 @@ def _try(config: Config, settings: Config, task: Task) -> Config:
     started, trial = time.perf_counter(), {"settings": settings, "pr_auc": None}
     try:
         model = model_of({"model": with_settings(config["model"], settings)})
-        fitted = fit(model, task, Context(config["seed"], device_for(model, config["device"])))
+        fitted = fit(model, task, Context(config["seed"], resolve_device(config["device"], model.cpu_only)))
         assert fitted.validation_scores is not None
         result: Config = {"pr_auc": pr_auc(task.splits.validation.label, fitted.validation_scores)}
     except Exception as error:
@@ -91,7 +92,7 @@ def _write_best(path: Path, config: Config, trials: list[Config]) -> Config:
     model = with_settings(config["model"], best["settings"]) | {"name": path.stem}
     heading = f"# The best of {len(trials)} trials, with validation PR-AUC {best['pr_auc']:.4f}. See ../{TRIALS}.\n"
     path.parent.mkdir(exist_ok=True)
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(heading + yaml.safe_dump(model, sort_keys=False, allow_unicode=True), "utf-8")
     return best
 

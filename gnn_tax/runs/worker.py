@@ -19,7 +19,7 @@ import psutil
 from joblib.externals.loky.backend import get_context
 from joblib.externals.loky.backend.utils import kill_process_tree
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.runs.collector import spare_the_collector
 from gnn_tax.runs.failure import describe, describe_death
 from gnn_tax.runs.job import Job
@@ -34,7 +34,7 @@ def run_apart(job: Job, environment: dict[str, str]) -> str | None:
         return None
     reason, details = failure
     record_failure(job, details)
-    say(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else f"Failed: {reason}")
+    echo(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else f"Failed: {reason}")
     return reason
 
 

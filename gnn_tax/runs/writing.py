@@ -1,18 +1,17 @@
 """Writing into a run folder, so that a kill at any moment loses nothing finished and fakes nothing."""
 
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
+from gnn_tax.output.files import write_json
 from gnn_tax.runs.folder import (
     CONFIG,
     ERROR,
@@ -45,7 +44,7 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
-        say(f"Waiting for the job that is working in {folder}.")
+        echo(f"Waiting for the job that is working in {folder}.")
         held = lock.acquire()
     with held:
         yield
@@ -89,7 +88,7 @@ def begin(job: Job) -> None:
             if (folder / name).exists():
                 (folder / name).rename(kept / name)
         why = "The data or the code has changed since" if _is_whole(folder) else "Files are missing or damaged in"
-        say(f"{why} the run in {folder}. That run is kept in {kept}.")
+        echo(f"{why} the run in {folder}. That run is kept in {kept}.")
     for path in present:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     write_json(folder / RECORD, {"format": FORMAT})
@@ -103,20 +102,3 @@ def record_failure(job: Job, details: str) -> None:
             if not (job.folder / RECORD).exists():
                 begin(job)
             (job.folder / ERROR).write_text(details, "utf-8")
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path) as partial:
-        # A model's facts may hold NumPy scalars.
-        partial.write_text(json.dumps(content, indent=1, default=lambda value: value.tolist()))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A place to write, which gets the name `path` only when whole."""
-    partial = path.with_name(f".partial-{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

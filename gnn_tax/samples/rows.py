@@ -42,7 +42,7 @@ class Samples(Rows):
     def rows(self) -> Rows:
         return Rows(self.enterprise, self.day)
 
-    def thinned(self, most: int, random: np.random.Generator) -> tuple["Samples", int]:
+    def subsample_negatives(self, most: int, random: np.random.Generator) -> tuple["Samples", int]:
         """All positives and at most `most` negatives, and how many negatives each of those stands for."""
         negatives = np.flatnonzero(self.label == 0)
         stride = max(1, -(-len(negatives) // most))

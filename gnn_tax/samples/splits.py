@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED, Period, to_date
 from gnn_tax.graph.timeline import Timeline
@@ -113,7 +113,7 @@ def _recorded(samples: Samples, task: TaskSettings) -> np.ndarray:
             f"Some windows have collapsed: there are {found}, while {samples.label[~sparse].mean():.1%} of the other "
             f"labels are positive. If their outcomes are missing, correct those labels. {REMEDY}"
         )
-    say(f"Left out the sparse windows: {found}.")
+    echo(f"Left out the sparse windows: {found}.")
     return ~sparse
 
 

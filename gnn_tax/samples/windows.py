@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import Period, to_date
 from gnn_tax.graph.timeline import Timeline
@@ -80,7 +80,7 @@ def _recorded(coverage: Coverage, quarters: np.ndarray, dates: np.ndarray, task:
     if task.sparse_windows == "keep" or not sparse.any():
         return wanted
     if task.sparse_windows == "drop" and (wanted & ~sparse).any() and test_day not in starts[sparse].tolist():
-        say(f"Left out the sparse windows from {', '.join(str(to_date(day)) for day in starts[sparse])}.")
+        echo(f"Left out the sparse windows from {', '.join(str(to_date(day)) for day in starts[sparse])}.")
         return wanted & ~sparse
     number = int(sparse.argmax())
     if whole[number]:

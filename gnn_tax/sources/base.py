@@ -1,16 +1,19 @@
 """What a data source must do."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 
 from gnn_tax.errors import UserError
+from gnn_tax.hashing import digest
+from gnn_tax.settings import Validated
 from gnn_tax.tables.schema import ColumnTypes, Tables
 
 
-class Source(ABC):
+class Source(Validated, ABC):
     """Something that becomes `Tables`. Constructing one does no work."""
+
+    config_group = "data"
 
     @abstractmethod
     def load(self) -> Tables: ...
@@ -33,7 +36,7 @@ def data_fingerprint(source: Source) -> str:
     return digest(type(source).__qualname__, source.fingerprint())
 
 
-def load_whole(source: Source, stamp: object = None) -> Tables:
+def load_unchanged(source: Source, stamp: object = None) -> Tables:
     """`source.load()`, unless the data has been written to since `stamp` was taken, or else since the reading began."""
     stamp = source.stamp() if stamp is None else stamp
     tables = source.load()
@@ -45,12 +48,3 @@ def load_whole(source: Source, stamp: object = None) -> Tables:
 def file_stamps(files: Iterable[Path]) -> list[tuple[int, ...]]:
     """Unlike a digest, these show that a file was rewritten with the same content, and so was short for a time."""
     return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
-
-
-def digest(*parts: object, files: Iterable[Path] = ()) -> str:
-    """SHA-256 of the `repr` of `parts`, and of the names and bytes of `files`."""
-    total = hashlib.sha256(repr(parts).encode())
-    for path in files:
-        with path.open("rb") as stream:
-            total.update(path.name.encode() + hashlib.file_digest(stream, "sha256").digest())
-    return total.hexdigest()

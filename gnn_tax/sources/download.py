@@ -6,7 +6,7 @@ import urllib.request
 import uuid
 from pathlib import Path
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 
 
@@ -17,7 +17,7 @@ def pinned_bytes(path: Path, sha256: str, url: str) -> bytes:
         if hashlib.sha256(content).hexdigest() != sha256:
             raise UserError(f"{path} is not the published file: its SHA-256 differs. Delete it to fetch it.")
         return content
-    say(f"Fetching {url}")
+    echo(f"Fetching {url}")
     try:
         with urllib.request.urlopen(url, timeout=30) as response:
             content = response.read()

@@ -4,7 +4,8 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from gnn_tax.sources.base import Source, digest, file_stamps
+from gnn_tax.hashing import digest
+from gnn_tax.sources.base import Source, file_stamps
 from gnn_tax.tables.folder import find_inputs, is_simulated, list_inputs, read_tables
 from gnn_tax.tables.reader import readable
 from gnn_tax.tables.schema import ColumnTypes, Tables

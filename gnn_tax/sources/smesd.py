@@ -13,7 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from gnn_tax.errors import UserError
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.hashing import digest
+from gnn_tax.sources.base import Source
 from gnn_tax.sources.download import pinned_bytes
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.findings import Findings

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from gnn_tax.errors import UserError
-from gnn_tax.sources.base import Source, digest, file_stamps
+from gnn_tax.hashing import digest
+from gnn_tax.sources.base import Source, file_stamps
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.schema import Tables
 

@@ -63,7 +63,7 @@ def without(cells: pa.Array, mask: np.ndarray) -> pa.Array:
 def rewrite(cells: pa.Array, *rules: tuple[str, str]) -> pa.Array:
     """Apply (RE2 pattern, replacement) rules in turn."""
     for pattern, replacement in rules:
-        # Looking costs a fraction of replacing, and most rules apply to few cells.
+        # Looking costs a fraction of atomic_write, and most rules apply to few cells.
         cells = amend(cells, matches(cells, pattern), lambda some, p=pattern, r=replacement: _replace(some, p, r))
     return cells
 

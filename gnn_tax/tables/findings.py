@@ -4,7 +4,7 @@ from typing import Literal
 
 import pyarrow as pa
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.tables.cells import Column, as_string
 
 Action = Literal["merged", "set aside", "doubtful", "noted"]
@@ -33,7 +33,7 @@ class Findings:
 
     def announce(self) -> None:
         for line in counted(self.table()):
-            say(line)
+            echo(line)
 
 
 def counted(findings: pa.Table | None) -> list[str]:

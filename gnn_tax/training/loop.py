@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc, roc_auc
-from gnn_tax.models.base import Context
+from gnn_tax.training.context import Context
 from gnn_tax.training.step import Schedule, Stepper
 
 __all__ = ["Sampler", "Schedule", "probabilities", "seeded", "train"]

@@ -13,9 +13,9 @@ from gnn_tax.baselines.gnns.model import GAT, HAN, HGT, RGCN, Sage
 from gnn_tax.baselines.gnns.network import Network
 from gnn_tax.baselines.gnns.sampling import make_block, neighbours, sample_blocks, target_keys
 from gnn_tax.baselines.gnns.scoring import Scorer
+from gnn_tax.encoders.frame import soft_log
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
-from gnn_tax.models.encoding import soft_log
 from gnn_tax.tables.build import make_tables
 from tests.toy import toy, with_labels
 

@@ -13,7 +13,7 @@ from gnn_tax.api import Context, FeatureSet, Fitted, TaskSettings, fit, prepare
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.graph.days import to_day
 from gnn_tax.tables.build import make_tables
-from gnn_tax.training.task import existing
+from gnn_tax.tasks.task import active_enterprises
 from tests.baselines.catalogue import NAMES, NETWORKS, build, config
 from tests.toy import TEST_DATE, toy, with_labels, with_other_future
 
@@ -50,7 +50,7 @@ def scores(model, task):
 def scores_by_id(model, frames):
     """Raw scores, since a calibration may be almost flat after a brief fit."""
     inputs = model.inputs(make_tables(**frames))
-    rows = existing(inputs.timeline, to_day(TEST_DATE.date()))
+    rows = active_enterprises(inputs.timeline, to_day(TEST_DATE.date()))
     return pd.Series(model.raw_scores(inputs, rows), inputs.timeline.ids.take(rows.enterprise).to_pylist())
 
 

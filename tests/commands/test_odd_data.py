@@ -13,7 +13,7 @@ from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.runs.folder import open_run
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.tables.build import make_tables
-from gnn_tax.training.task import prepare
+from gnn_tax.tasks.task import prepare
 from tests.commands.files import write_csv
 from tests.toy import TEST_DATE, dates, toy, with_labels
 

@@ -6,7 +6,7 @@ from torch_geometric.data import HeteroData
 
 from gnn_tax.api import hetero_data, prepare
 from gnn_tax.commands.main import main
-from gnn_tax.export.output import new_output
+from gnn_tax.output.files import new_output
 from gnn_tax.sources.simulator import Simulated
 
 SMALL = "data.enterprises=2000"

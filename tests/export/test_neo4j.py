@@ -14,7 +14,7 @@ from gnn_tax.export.neo4j import write_neo4j
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.graph.days import to_day
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.inspection.counts import derived_relations, graph_on
+from gnn_tax.inspection.counts import derived_relations, snapshot_on
 from gnn_tax.tables.build import make_tables
 from tests.toy import toy
 
@@ -25,7 +25,7 @@ AS_OF = "2019-01-01"
 
 def export(frames, folder, as_of=AS_OF):
     timeline = Timeline.from_tables(make_tables(**frames))
-    snapshot = graph_on(timeline, to_day(as_of))
+    snapshot = snapshot_on(timeline, to_day(as_of))
     write_neo4j(timeline, snapshot, folder)
     return timeline, snapshot
 

@@ -5,10 +5,9 @@ import pytest
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
-from gnn_tax.graph import related
 from gnn_tax.graph.days import to_day
-from gnn_tax.graph.snapshot import Links
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.ops import related
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.tables.build import make_tables
@@ -95,11 +94,11 @@ def test_sums_are_exact_when_done_in_blocks(seed, monkeypatch):
     member = random.random((80, 30)) < random.uniform(0.02, 0.4, 30)
     values = random.integers(0, 5, (80, 3))
     tied = (member @ member.T) & ~np.eye(80, dtype=bool)
-    np.testing.assert_array_equal(related.sum_over_links(Links(*member.nonzero()), values.T).T, tied @ values)
+    np.testing.assert_array_equal(related.sum_over_links(*member.nonzero(), values.T).T, tied @ values)
 
 
 def test_two_huge_hubs_are_not_written_out():
     size = 200_000
     contact = np.stack([np.zeros(size, int), np.ones(size, int), 2 + np.arange(size) // 2], 1).ravel()
-    totals = related.sum_over_links(Links(np.repeat(np.arange(size), 3), contact), np.ones((1, size), np.int32))
+    totals = related.sum_over_links(np.repeat(np.arange(size), 3), contact, np.ones((1, size), np.int32))
     assert (totals == size - 1).all()

@@ -8,7 +8,7 @@ from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.simulator import Simulated
 from gnn_tax.sources.smesd import Smesd
 from gnn_tax.tables.build import make_tables
-from gnn_tax.training.task import prepare
+from gnn_tax.tasks.task import prepare
 from tests.toy import toy
 
 

@@ -8,7 +8,7 @@ from gnn_tax.baselines.mlp import MLP
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.models.contagion import Contagion
-from gnn_tax.models.contagion.ragged import Ragged
+from gnn_tax.ops.tensor.ragged import Ragged
 from gnn_tax.tables.build import make_tables
 
 SIZE = 900

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score, brier_score_loss
 
 from gnn_tax.errors import UserError
-from gnn_tax.report import style
+from gnn_tax.output import figures as style
 from gnn_tax.report.options import Options
 from gnn_tax.report.output import write_report
 from gnn_tax.report.terminal import print_summary

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gnn_tax.models.base import Model
-from gnn_tax.runs.writing import replacing
+from gnn_tax.output.files import atomic_write
 
 _ENVIRONMENT = dict(os.environ)  # read once, as CUDA and OpenMP do
 _KEPT = []
@@ -62,7 +62,7 @@ class Probe(Rule):
     def fit(self, inputs, train, validation, context):
         _KEPT.append(np.ones(self.megabytes * 2**20 * (context.seed == 1), np.uint8))
         Path("started").mkdir(exist_ok=True)
-        with replacing(Path("started", str(context.seed))) as partial:
+        with atomic_write(Path("started", str(context.seed))) as partial:
             partial.write_text(json.dumps(_ENVIRONMENT | {"pid": os.getpid()}))
         while Path("hold", str(context.seed)).exists():
             time.sleep(0.05)

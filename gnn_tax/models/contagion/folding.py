@@ -8,15 +8,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
 from gnn_tax.models.contagion.contacts import Contacts
 from gnn_tax.models.contagion.neighbours import Neighbours
 from gnn_tax.models.contagion.profiles import Profile
-from gnn_tax.models.contagion.ragged import Ragged
 from gnn_tax.models.contagion.records import fold_events
 from gnn_tax.models.contagion.sources import Sources
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.ops.tensor.ragged import Ragged
 from gnn_tax.samples.rows import Rows
 
 _CHUNK = 32_768  # rows folded at a time: enough to fill a CPU, few enough to stay near its cache

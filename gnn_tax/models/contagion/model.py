@@ -9,15 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gnn_tax.encoders.frame import FrameEncoder, fit_event_encoders
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.attribute_layer import require_prior
-from gnn_tax.models.base import Context, Model
+from gnn_tax.models.base import Model
 from gnn_tax.models.contagion.folding import Folded, Folder
 from gnn_tax.models.contagion.network import Network
 from gnn_tax.models.contagion.profiles import Profile
-from gnn_tax.models.encoding import FrameEncoder, fit_event_encoders
+from gnn_tax.nn.attribute_embedding import require_prior
 from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.training.context import Context
 from gnn_tax.training.loop import Sampler, Schedule, probabilities, seeded, train
 
 _CHECKS = 12  # validations in a fit
@@ -58,8 +59,8 @@ class Contagion(Model):
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
         inputs, random = self._view(inputs), np.random.default_rng(context.seed)
-        train, thinning = train.thinned(self.max_negatives, random)
-        validation, stands_for = validation.thinned(self.max_validation_negatives, random)
+        train, thinning = train.subsample_negatives(self.max_negatives, random)
+        validation, stands_for = validation.subsample_negatives(self.max_validation_negatives, random)
         if thinning > 1:
             context.facts["negatives_cap"] = self.max_negatives
         if stands_for > 1:

@@ -5,10 +5,10 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.utils import cumsum
 
+from gnn_tax.encoders.frame import soft_log
 from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.models.contagion.contacts import Contacts
-from gnn_tax.models.contagion.ragged import Ragged, expand
-from gnn_tax.models.encoding import soft_log
+from gnn_tax.ops.tensor.ragged import Ragged, expand
 
 
 class Neighbours:

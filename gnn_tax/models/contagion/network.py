@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.nn import MessagePassing
 
-from gnn_tax.models.attribute_layer import AttributeLayer
+from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.models.contagion.folding import Folded
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.nn.attribute_embedding import AttributeLayer
 
 _MACRO_PRIOR = 100.0
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from gnn_tax.models.encoding import FrameEncoder
+from gnn_tax.encoders.frame import FrameEncoder
 
 _COMPONENTS = 6
 # A category's rate is pulled to the base rate by this many positives' worth, so that no single label shows in it.

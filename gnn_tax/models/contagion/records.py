@@ -7,9 +7,9 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.utils import scatter
 
+from gnn_tax.encoders.frame import fading, soft_log
 from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.graph.snapshot import LABEL_KINDS
-from gnn_tax.models.encoding import fading, soft_log
 
 # In days. An enterprise also reads how many of its events fall within each.
 _WINDOWS = (92, 184, 275, 366, 731, 1096)

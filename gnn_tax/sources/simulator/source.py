@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from gnn_tax.errors import UserError
-from gnn_tax.sources.base import Source, digest
+from gnn_tax.hashing import digest
+from gnn_tax.sources.base import Source
 from gnn_tax.sources.simulator.economy import draw_economy
 from gnn_tax.sources.simulator.firms import draw_firms
 from gnn_tax.sources.simulator.register import write_register

@@ -1,7 +1,6 @@
 """What the baselines share: each scores one row of columns per sample."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -54,41 +53,3 @@ def require_choice(model: Model, name: str, *choices: Any) -> None:
     if getattr(model, name) not in choices:
         listed = ", ".join("null" if choice is None else str(choice).lower() for choice in choices)
         raise UserError(f"model.{name}={getattr(model, name)} is unknown. Choose from {listed}.")
-
-
-@dataclass(frozen=True)
-class Codebook:
-    """The order of the columns and the numbers of the categories, as the training rows had them."""
-
-    columns: list[str]
-    vocabularies: dict[str, list[str]]  # the commonest first
-
-    @classmethod
-    def fit(cls, frame: pd.DataFrame) -> "Codebook":
-        vocabularies = {}
-        for name, column in frame.items():
-            if isinstance(column.dtype, pd.CategoricalDtype):
-                counts = column.value_counts(sort=False)
-                vocabularies[name] = [text for _, text in sorted((-n, str(text)) for text, n in counts.items() if n)]
-        return cls(list(frame.columns), vocabularies)
-
-    @property
-    def categorical(self) -> list[int]:
-        return [self.columns.index(name) for name in self.vocabularies]
-
-    def matrix(self, frame: pd.DataFrame, spare: int = 0) -> np.ndarray:
-        """[rows, columns + spare] in float32, column by column in memory. An empty or new category is NaN."""
-        matrix = np.empty((len(frame), len(self.columns) + spare), np.float32, order="F")
-        for number, name in enumerate(self.columns):
-            if name in self.vocabularies:
-                codes = category_codes(frame[name], self.vocabularies[name])
-                matrix[:, number] = np.where(codes < 0, np.nan, codes)
-            else:
-                matrix[:, number] = frame[name].to_numpy().clip(-1e30, 1e30)
-        return matrix
-
-
-def category_codes(column: pd.Series, vocabulary: list[str]) -> np.ndarray:
-    """Each row's place in `vocabulary`, or -1."""
-    position = pd.Index(vocabulary, dtype=object).get_indexer(column.array.categories.astype(object))
-    return np.r_[position, -1][column.array.codes]

@@ -12,7 +12,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from rich.cells import cell_len
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes take over past them.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -58,7 +58,7 @@ def paper_style(text: str) -> Iterator[None]:
     fonts: dict[Any, Any] = {"font.family": ["DejaVu Sans", *fallback], "pdf.fonttype": 3 if fallback else 42}
     with matplotlib.rc_context(STYLE | fonts), warnings.catch_warnings():
         if wide and not fallback:
-            say("No Chinese font is installed, so figures show boxes. Install Noto Sans CJK (fonts-noto-cjk).")
+            echo("No Chinese font is installed, so figures show boxes. Install Noto Sans CJK (fonts-noto-cjk).")
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 

@@ -7,6 +7,15 @@ from pathlib import Path
 import xxhash
 
 
+def digest(*parts: object, files: Iterable[Path] = ()) -> str:
+    """SHA-256 of the `repr` of `parts`, and of the names and bytes of `files`."""
+    total = hashlib.sha256(repr(parts).encode())
+    for path in files:
+        with path.open("rb") as stream:
+            total.update(path.name.encode() + hashlib.file_digest(stream, "sha256").digest())
+    return total.hexdigest()
+
+
 def checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     """By each file's path within `folder`."""
     return {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(files) if path.is_file()}

@@ -2,7 +2,7 @@
 
 from gnn_tax.models.base import Model
 from gnn_tax.tables.limits import require_memory
-from gnn_tax.training.task import Task
+from gnn_tax.tasks.task import Task
 
 # Under what LightGBM, the leanest model, was measured to take, so that no job that would fit is refused.
 _PER_ENTERPRISE, _PER_EDGE, _PER_CELL = 20, 90, 8

@@ -105,7 +105,7 @@ def fit_event_encoders(inputs: Inputs, train: Rows) -> dict[str, FrameEncoder]:
     snapshot = inputs.snapshot(int(train.day.max()))
     return {
         kind: FrameEncoder.fit(inputs.event_attributes(kind, events.row), max_categories=12)
-        for kind, events in (snapshot.events | snapshot.labels).items()
+        for kind, events in snapshot.events_and_labels.items()
     }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gnn_tax.cache import cached
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
@@ -18,7 +18,7 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.splits import Splits, make_splits
-from gnn_tax.sources.base import Source, data_fingerprint, load_whole
+from gnn_tax.sources.base import Source, data_fingerprint, load_unchanged
 from gnn_tax.tables.findings import counted
 from gnn_tax.tables.schema import Tables
 
@@ -36,7 +36,7 @@ class Task:
         """Every sample: `enterprise_id`, `as_of`, `split`, `label`, and the F1, F2 and F3 columns."""
         parts = []
         for name, samples in self.splits.items():
-            head = identify(self.inputs.timeline, samples).to_pandas().assign(split=name, label=samples.label)
+            head = sample_keys(self.inputs.timeline, samples).to_pandas().assign(split=name, label=samples.label)
             parts.append(pd.concat([head, self.inputs.frame(samples)], axis=1))
         return pd.concat(parts, ignore_index=True)
 
@@ -77,7 +77,7 @@ def load_timeline(data: Data, cache: Path | None = None) -> tuple[Timeline, tupl
     if isinstance(data, Tables):
         return Timeline.from_tables(data), None
     if cache is None:
-        return Timeline.from_tables(load_whole(data)), None
+        return Timeline.from_tables(load_unchanged(data)), None
     stamp = data.stamp()
     key = data_fingerprint(data)
     return _cached_timeline(data, cache, key, stamp), (cache, key)
@@ -89,7 +89,7 @@ def _cached_timeline(source: Source, cache: Path, key: str, stamp: object) -> Ti
 
     def write(folder: Path) -> None:
         nonlocal read_here
-        tables, read_here = load_whole(source, stamp), True
+        tables, read_here = load_unchanged(source, stamp), True
         (folder / _FINDINGS).write_text("\n".join(counted(tables.findings)), "utf-8")
         Timeline.from_tables(tables).save(folder)
 
@@ -99,15 +99,15 @@ def _cached_timeline(source: Source, cache: Path, key: str, stamp: object) -> Ti
     timeline, findings = cached(cache, key, write, read)
     pa.default_memory_pool().release_unused()
     if findings and not read_here:
-        say(findings)
+        echo(findings)
     return timeline
 
 
-def identify(timeline: Timeline, rows: Rows) -> pa.Table:
+def sample_keys(timeline: Timeline, rows: Rows) -> pa.Table:
     """`enterprise_id` and `as_of`, which is null for undated rows."""
     return pa.table({"enterprise_id": timeline.ids.take(rows.enterprise), "as_of": to_dates(rows.day)})
 
 
-def existing(timeline: Timeline, day: int) -> Rows:
+def active_enterprises(timeline: Timeline, day: int) -> Rows:
     """Every enterprise founded before `day` that had not closed before it."""
     return Rows.on(day, np.flatnonzero((timeline.founded < day) & (timeline.closed >= day)).astype(np.int32))

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.errors import UserError
-from gnn_tax.models.encoding import FrameEncoder
 
 
 class AttributeLayer(nn.Module):

@@ -12,20 +12,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.calibration import Platt
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
-from gnn_tax.models.base import Context, Model
+from gnn_tax.models.base import Model
+from gnn_tax.models.forecast import first_forecast, recorded_years, require_current
+from gnn_tax.models.memory import require_room
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
-from gnn_tax.training.forecast import first_forecast, recorded_years, require_current
-from gnn_tax.training.memory import require_room
-from gnn_tax.training.task import Data, Task, existing, identify, load_timeline
+from gnn_tax.tasks.task import Data, Task, active_enterprises, load_timeline, sample_keys
+from gnn_tax.training.context import Context, resolve_device
 
 
 @dataclass
@@ -94,15 +95,15 @@ class Fitted:
             )
         # One date's features are quick to compute and seldom wanted again, so only the tables are cached.
         inputs = replace(self.inputs(data, cache), cache=None)
-        rows = existing(inputs.timeline, day)
+        rows = active_enterprises(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
         self.require_current(inputs, day, observed_until)
         if inputs.timeline.simulated:
-            say("The enterprises are simulated.")
+            echo("The enterprises are simulated.")
         raw = self.raw_scores(inputs, rows)
         order = np.argsort(-raw, kind="stable")
-        return identify(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
+        return sample_keys(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -124,7 +125,7 @@ class Fitted:
         kind = pydoc.locate(saved["class"])
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
-        model, device = kind(**saved["settings"]), resolve_device(device)
+        model, device = kind(**saved["settings"]), resolve_device(device, kind.cpu_only)
         with _undamaged(folder):
             model.load(folder, device)
         features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
@@ -165,19 +166,6 @@ def constructor_arguments(instance: object) -> dict[str, Any]:
         value = getattr(instance, name)
         arguments |= value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
     return arguments
-
-
-def resolve_device(device: str) -> str:
-    if device == "cpu":
-        return device
-    import torch
-
-    count = torch.cuda.device_count()
-    if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if device not in [*["cuda"] * bool(count), *(f"cuda:{number}" for number in range(count))]:
-        raise UserError(f"device={device} is not available: {count} CUDA devices were found. Use device=auto or cpu.")
-    return device
 
 
 def _checked_scores(model: Model, inputs: Inputs, rows: Rows) -> np.ndarray:

@@ -4,13 +4,13 @@ from gnn_tax.baselines.gnns.model import Sage
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.contagion import Contagion
+from gnn_tax.models.fitted import fit
+from gnn_tax.models.memory import memory_to_fit
 from gnn_tax.runs.failure import describe
 from gnn_tax.sources.simulator import Simulated
 from gnn_tax.tables import limits
 from gnn_tax.tables.build import make_tables
-from gnn_tax.training.fitted import fit
-from gnn_tax.training.memory import memory_to_fit
-from gnn_tax.training.task import prepare
+from gnn_tax.tasks.task import prepare
 from tests.runs.models import Rule
 from tests.toy import toy
 

@@ -5,31 +5,30 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from gnn_tax.graph.snapshot import Links, Relations
+from gnn_tax.ops.contacts import drop_unshared
+from gnn_tax.ops.ragged import expand_ranges
 
 _BLOCK = 20_000_000  # overlaps held in memory at a time
 
 
-def sum_over_relations(relations: Relations, values: np.ndarray) -> np.ndarray:
+def sum_over_relations(source: np.ndarray, target: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each enterprise, the sum of `values` [columns, enterprises] over those related in either direction."""
-    tied, place = np.unique(np.r_[relations.source, relations.target], return_inverse=True)
+    tied, place = np.unique(np.r_[source, target], return_inverse=True)
     totals = np.zeros_like(values)
     totals[:, tied] = (_pattern(place, place.reshape(2, -1)[::-1].ravel(), (len(tied),) * 2) @ values[:, tied].T).T
     return totals
 
 
-def sum_over_links(links: Links, values: np.ndarray) -> np.ndarray:
+def sum_over_links(enterprise: np.ndarray, contact: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each enterprise, the sum of `values` [columns, enterprises] over the others that share a contact.
 
     Values are summed per contact and gathered back. That counts an enterprise once for each contact shared,
     so the repeats are then taken off. Whole numbers give exact results.
     """
-    size = np.bincount(links.contact)
-    shared = size > 1
-    edges = np.flatnonzero(shared.take(links.contact))
-    enterprise, contact = links.enterprise.take(edges), links.contact.take(edges)
-    contact, size = (np.cumsum(shared, dtype=np.int32) - 1).take(contact), size[shared]
-    member = sparse.coo_array((np.ones(len(edges), values.dtype), (enterprise, contact)), (values.shape[1], len(size)))
+    enterprise, contact, size = drop_unshared(enterprise, contact)
+    member = sparse.coo_array(
+        (np.ones(len(contact), values.dtype), (enterprise, contact)), (values.shape[1], len(size))
+    )
     holder, linked = member.T, np.zeros(values.shape[1], bool)
     linked[enterprise] = True
     totals = np.empty_like(values)
@@ -62,8 +61,7 @@ def _repeats(
     example = later[example]
 
     # A case's row marks (its last contact, each earlier contact). Two cases overlap if they share a mark.
-    row = np.repeat(np.arange(len(example)), depth[example])
-    earlier = example[row] - 1 - (np.arange(len(row)) - (np.cumsum(depth[example]) - depth[example])[row])
+    earlier, row = expand_ranges(example - depth[example], depth[example])
     _, mark, holders = np.unique(
         contact[example[row]] << 32 | contact[earlier], return_inverse=True, return_counts=True
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnn_tax.console import say
+from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, DateLike, Period, to_date, to_day
@@ -64,7 +64,7 @@ def require_current(inputs: Inputs, day: int, years: int, observed_until: DateLi
     for kind, dates in events.items():
         coverage = _coverage(inputs, dates, day, _QUARTER)
         if coverage.stopped() or (kind == outcome and coverage.paused()):
-            say(f"Note: {_dwindled(kind, dates, day)} The model takes that as it stands.")
+            echo(f"Note: {_dwindled(kind, dates, day)} The model takes that as it stands.")
 
 
 def _outcome(inputs: Inputs) -> str | None:

@@ -1,0 +1,28 @@
+"""The names under which run folders of format 1 hold things that are called otherwise today."""
+
+import re
+from typing import Any
+
+# By the class that is read: the dotted path of a key in its JSON file, and that key's name today.
+_STATE_KEYS: dict[str, dict[str, str]] = {}
+# A pattern for a key of a state dictionary, and what replaces it.
+_WEIGHT_KEYS: dict[str, str] = {}
+
+
+def migrate_state(kind: str, state: dict[str, Any]) -> dict[str, Any]:
+    """The stored `state` of an instance of the class named `kind`, under today's keys."""
+    for path, new in _STATE_KEYS.get(kind, {}).items():
+        *parents, old = path.split(".")
+        section = state
+        for parent in parents:
+            section = section[parent]
+        if old in section:
+            section[new] = section.pop(old)
+    return state
+
+
+def migrate_weights(weights: dict[str, Any]) -> dict[str, Any]:
+    """A stored state dictionary of `weights`, which may hold others, under today's keys."""
+    for old, new in _WEIGHT_KEYS.items():
+        weights = {re.sub(old, new, key): value for key, value in weights.items()}
+    return {key: migrate_weights(value) if isinstance(value, dict) else value for key, value in weights.items()}

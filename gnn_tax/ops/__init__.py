@@ -1,0 +1,1 @@
+"""Graph primitives on NumPy arrays. `gnn_tax.ops.tensor` has those on torch tensors."""

@@ -1,0 +1,1 @@
+"""Graph primitives on torch tensors, which run on any device."""

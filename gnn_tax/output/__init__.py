@@ -1,0 +1,1 @@
+"""Writing files, CSV, terminal tables and figures."""

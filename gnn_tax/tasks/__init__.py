@@ -1,0 +1,1 @@
+"""A prediction task: the inputs that a model may read, and the samples of each split."""
