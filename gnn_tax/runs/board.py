@@ -1,6 +1,5 @@
 """A run's TensorBoard events. They are written without torch, which a tree model should not wait for."""
 
-import json
 import secrets
 import time
 from pathlib import Path
@@ -14,7 +13,7 @@ from tensorboard.plugins.pr_curve.metadata import create_summary_metadata
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from gnn_tax.runs.job import Job, flat
+from gnn_tax.runs.job import Job, flatten_config, format_value
 
 _THRESHOLDS = 501
 _RESULTS = ("pr_auc", "roc_auc")
@@ -68,19 +67,17 @@ class Board:
 
 def hparams(job: Job) -> dict[str, Any]:
     """The same keys for every model and data set, whose own settings share one text column each."""
-    settings = flat(job.config)
+    settings = flatten_config(job.config)
     table = {group: settings[f"{group}.name"] for group in ("model", "features", "data", "protocol")}
     table["seed"] = settings["seed"]
     for group in ("model", "features", "data", "task"):
-        own = {key: value for key, value in flat(job.config[group]).items() if key not in ("name", "_target_")}
+        own = {
+            key: value for key, value in flatten_config(job.config[group]).items() if key not in ("name", "_target_")
+        }
         # TensorBoard shows the first five columns of the alphabet, and these long ones should come after.
-        table[f"settings.{group}"] = " ".join(f"{key}={_as_typed(value)}" for key, value in own.items())
+        table[f"settings.{group}"] = " ".join(f"{key}={format_value(value)}" for key, value in own.items())
     for key in job.swept:
         if not key.endswith((".name", "._target_")):
             value = settings.get(key, "")
-            table[key] = value if isinstance(value, int | float) else _as_typed(value)
+            table[key] = value if isinstance(value, int | float) else format_value(value)
     return table
-
-
-def _as_typed(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace('"', "")

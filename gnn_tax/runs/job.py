@@ -1,5 +1,6 @@
 """One run to be made."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,22 @@ class Job:
     swept: tuple[str, ...] = ()
 
 
-def flat(config: Config, prefix: str = "") -> dict[str, Any]:
-    """Nested keys joined by dots, as on the command line."""
+def flatten_config(config: Config, prefix: str = "") -> dict[str, Any]:
+    """The values of `config` under dotted keys, as on the command line. Each key starts with `prefix`."""
     found: dict[str, Any] = {}
     for key, value in config.items():
-        found |= flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        found |= flatten_config(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return found
+
+
+flat = flatten_config
+
+
+def format_value(value: Any) -> str:
+    """A setting's `value` as one would type it in an override."""
+    if isinstance(value, list):
+        return f"[{','.join(map(format_value, value))}]"
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
 def slug(text: str) -> str:

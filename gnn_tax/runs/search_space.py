@@ -8,14 +8,14 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from gnn_tax.errors import UserError
-from gnn_tax.runs.job import Config, flat
+from gnn_tax.runs.job import Config, flatten_config
 
 # By dotted setting. A choice is held as JSON, since Optuna takes no list as one.
 Space = dict[str, BaseDistribution]
 
 
 def read_space(model: Config, fixed: Collection[str] = ()) -> Space:
-    search, settings = model.get("search") or {}, flat(model)
+    search, settings = model.get("search") or {}, flatten_config(model)
     if not isinstance(search, dict):
         raise UserError("model.search must map settings to {low:, high:, log:} or {choices: [...]}.")
     if unknown := [key for key in search if key not in settings and key not in model]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from gnn_tax.errors import UserError
 from gnn_tax.runs.config import source_of
 from gnn_tax.runs.identity import config_digest, run_key, versions_of
-from gnn_tax.runs.job import Config, Job, flat, slug
+from gnn_tax.runs.job import Config, Job, flatten_config, slug
 from gnn_tax.runs.writing import finished_key
 from gnn_tax.sources.base import data_fingerprint
 
@@ -16,7 +16,7 @@ def place_jobs(planned: list[tuple[str, Config, str | None]], root: Path) -> lis
 
     A folder ends in its config's digest, so it is found again however the sweep is reordered or extended.
     """
-    tables = [flat(config) for _, config, _ in planned]
+    tables = [flatten_config(config) for _, config, _ in planned]
     keys = {key for table in tables for key in table}
     swept = tuple(sorted(key for key in keys if _varies(key, tables)))
     jobs: dict[str, Job] = {}
