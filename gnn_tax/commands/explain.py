@@ -24,17 +24,30 @@ from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.models.fitted import Fitted
 from gnn_tax.output.csv import records_csv
 from gnn_tax.output.files import save_files
-from gnn_tax.runs.building import require
 from gnn_tax.runs.folder import EXPLAIN, Run, open_run
-from gnn_tax.runs.job import Config, slug
+from gnn_tax.runs.job import slug
 from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
+from gnn_tax.settings import Count, Whole, validate
 
 _SUFFIXES = ("csv", "png", "svg")
+_SETTINGS = {
+    "run": str,
+    "enterprise": str | None,
+    "out": str | None,
+    "top": Count,
+    "candidates": Count,
+    "background": Count,
+    "contact_weight": bool,
+    "seed": Whole,
+    "device": str,
+}
 
 
 def main(arguments: list[str]) -> None:
     config = compose("explain", arguments)
-    _check(config)
+    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    if config["enterprise"] is None and not config["contact_weight"]:
+        raise UserError("Nothing is left to explain. Add enterprise=ID.")
     run = open_run(config["run"])
     out = run.path / EXPLAIN if config["out"] is None else Path(config["out"]).expanduser()
     as_of = run.last_date() if config["as_of"] is None else config["as_of"]
@@ -49,7 +62,7 @@ def main(arguments: list[str]) -> None:
     files: dict[str, bytes | None] = {}
     if config["enterprise"] is not None:
         settings = {key: config[key] for key in ("candidates", "background", "seed")}
-        found = explain(fitted, inputs, str(config["enterprise"]), as_of, **settings)
+        found = explain(fitted, inputs, config["enterprise"], as_of, **settings)
         stored = stored_score(run, inputs.timeline.ids[found.enterprise].as_py(), day)
         if stored is not None and abs(stored - expit(found.log_odds)) > TOLERANCE:
             notes.append(f"This data differs from the run's own, on which the score was {stored:.2%}.")
@@ -66,17 +79,6 @@ def main(arguments: list[str]) -> None:
     for note in notes:
         print(note)
     save_files(files, out)
-
-
-def _check(config: Config) -> None:
-    for key, hint in {"run": str, "out": str | None, "device": str, "contact_weight": bool}.items():
-        require(key, config[key], hint)
-    for key, least in {"top": 1, "candidates": 1, "background": 1, "seed": 0}.items():
-        require(key, config[key], int)
-        if config[key] < least:
-            raise UserError(f"{key}={config[key]} must be {least} or more.")
-    if config["enterprise"] is None and not config["contact_weight"]:
-        raise UserError("Nothing is left to explain. Add enterprise=ID.")
 
 
 def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:

@@ -9,6 +9,7 @@ Choose the data as for train, as in data=tables data.path=DIR.
 """
 
 from pathlib import Path
+from typing import Literal
 
 from gnn_tax.api import hetero_data
 from gnn_tax.cache import default_cache
@@ -23,30 +24,34 @@ from gnn_tax.output.files import new_output
 from gnn_tax.runs.config import features_of, settings_of, source_of
 from gnn_tax.runs.execute import print_samples
 from gnn_tax.runs.job import Config
+from gnn_tax.settings import validate
 from gnn_tax.sources.base import load_unchanged
 from gnn_tax.tables.write import mark_simulated, write_tables
 from gnn_tax.tasks.task import load_timeline, prepare_for_export
 
+_SETTINGS = {
+    "what": Literal["features", "tables", "graph", "neo4j"],
+    "out": str | None,
+    "format": Literal["parquet", "csv"],
+}
+
 
 def main(arguments: list[str]) -> None:
     config = compose("export", arguments)
-    what, out = config["what"], Path(str(config["out"])).expanduser()
-    _check(config, out)
+    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    if not config["out"]:
+        raise UserError("out is required. Add out=... to the command.")
+    what, out = config["what"], Path(config["out"]).expanduser()
+    _check_combination(config, out)
     with new_output(out, folder=what in ("tables", "neo4j")) as partial:
         simulated = _WRITERS[what](config, partial)
     echo(f"Wrote {out}." + (" Its data is simulated." if simulated else ""))
 
 
-def _check(config: Config, out: Path) -> None:
+def _check_combination(config: Config, out: Path) -> None:
     what = config["what"]
-    if what not in list(_WRITERS):
-        raise UserError(f"what={what} is unknown. Choose from {', '.join(_WRITERS)}.")
-    if config["out"] in (None, ""):
-        raise UserError("out is required. Add out=... to the command.")
     if config["as_of"] is not None and what in ("features", "tables"):
         raise UserError(f"as_of is for what=graph and what=neo4j. what={what} holds every date.")
-    if config["format"] not in ("parquet", "csv"):
-        raise UserError(f"format={config['format']} is unknown. Choose parquet or csv.")
     if config["format"] != "parquet" and what != "tables":
         raise UserError("format is for what=tables only.")
     if what == "features" and out.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):

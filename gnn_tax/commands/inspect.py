@@ -11,6 +11,7 @@ from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
 from gnn_tax.output.files import save_files
 from gnn_tax.runs.config import features_of, settings_of, source_of
+from gnn_tax.settings import Count, validate
 from gnn_tax.sources.base import load_unchanged
 
 
@@ -18,16 +19,16 @@ def main(arguments: list[str]) -> None:
     config = compose("inspect", arguments)
     source, features, task = source_of(config), features_of(config), settings_of(config)
     as_of = task.as_of if config["as_of"] is None else config["as_of"]
-    enterprise = None if config["enterprise"] is None else str(config["enterprise"])
+    top, out = validate("top", config["top"], Count), validate("out", config["out"], str)
     tables = load_unchanged(source)
-    summary = summarise(tables, features, task, config["protocol"]["name"], as_of, enterprise, config["top"])
+    summary = summarise(tables, features, task, config["protocol"]["name"], as_of, config["enterprise"], top)
     notes = ["Simulated data."] if tables.simulated else []
     if config["protocol"]["name"] == "paper":
         notes.append("protocol=paper: an enterprise has a positive row for each event, and the split is random.")
     for note in notes:
         print(note)
-    print_summary(summary, config["top"])
-    save_files(_files(summary, notes), Path(str(config["out"])).expanduser())
+    print_summary(summary, top)
+    save_files(_files(summary, notes), Path(out).expanduser())
 
 
 def _files(summary: Summary, notes: list[str]) -> dict[str, bytes | None]:

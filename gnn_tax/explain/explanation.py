@@ -14,6 +14,7 @@ from gnn_tax.graph.lookup import find_enterprise
 from gnn_tax.graph.snapshot import Snapshot
 from gnn_tax.models.fitted import Fitted
 from gnn_tax.samples.rows import Rows
+from gnn_tax.settings import Count, Whole, validate
 from gnn_tax.tasks.task import active_enterprises
 
 
@@ -39,6 +40,8 @@ def explain(
     seed: int = 0,
 ) -> Explanation:
     """`enterprise` is an id or a name. Its columns are compared with those of `background` others on that date."""
+    enterprise, seed = validate("enterprise", enterprise, str), validate("seed", seed, Whole)
+    candidates, background = validate("candidates", candidates, Count), validate("background", background, Count)
     timeline, day = inputs.timeline, fitted.day(as_of)
     centre = find_enterprise(timeline, enterprise, day)
     others = active_enterprises(timeline, day).enterprise

@@ -12,6 +12,7 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.inspection import counts, leaks
 from gnn_tax.inspection.neighbourhood import Neighbourhood, neighbourhood
 from gnn_tax.samples.settings import Protocol, TaskSettings
+from gnn_tax.settings import Count, validate
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import Tables, attribute_columns
 from gnn_tax.tasks.task import prepare
@@ -41,8 +42,8 @@ def summarise(
     top: int = 5,
 ) -> Summary:
     """The graph is counted as known before `as_of`, or whole. Samples and caveats do not depend on that."""
-    if not isinstance(top, int) or top < 1:
-        raise UserError(f"top={top} must be a whole number, 1 or more.")
+    enterprise, top = validate("enterprise", enterprise, str | None), validate("top", top, Count)
+    protocol = validate("protocol", protocol, Protocol)
     features, task = features or FeatureSet(), task or TaskSettings()
     day = UNDATED if as_of is None else to_day(as_of)
     timeline = Timeline.from_tables(tables)

@@ -60,7 +60,8 @@ def test_neo4j_obeys_the_feature_switches(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["what=pictures", "out=new"], "Choose from features, tables, graph, neo4j"),
+        (["what=pictures", "out=new"], "what=pictures must be 'features', 'tables', 'graph' or 'neo4j'"),
+        (["what=tables", "out=new", "format=xls"], "format=xls must be 'parquet' or 'csv'"),
         (["out=new"], "what is required"),
         (["what=graph"], "out is required"),
         (["what=graph", "out=null"], "out is required"),
