@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gnn_tax.errors import UserError
-from gnn_tax.graph.days import Period
+from gnn_tax.graph.days import PAST, Period
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class FeatureSet:
                 raise UserError(f"features.{name}={getattr(self, name)} must be a whole number, {least} or more.")
         if self.window is not None:
             Period.parse(self.window, "features.window")
+
+    def window_start(self, day: int) -> int:
+        """The first day whose events and known labels a sample of `day` sees, or `PAST` if there is no `window`."""
+        return PAST if self.window is None else Period.parse(self.window).before(day)
 
     @classmethod
     def named(cls, name: str) -> "FeatureSet":

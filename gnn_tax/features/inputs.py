@@ -18,7 +18,7 @@ from gnn_tax.features.attributes import Column, attribute_features, take
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.schema import Schema
-from gnn_tax.graph.days import PAST, UNDATED, Period
+from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.shuffle import shuffled
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
 from gnn_tax.graph.timeline import Timeline
@@ -47,10 +47,15 @@ class Inputs:
     # Where prepared arrays are kept, and the fingerprint of the data.
     cache: tuple[Path, str] | None = None
 
+    @property
+    def f3_names(self) -> list[str]:
+        """The names of the F3 columns of `frame`, in order."""
+        return f3_names(self.schema.links + self.schema.relations, list(self.schema.events), self.features.own_events)
+
     def snapshot(self, day: int) -> Snapshot:
-        timeline, schema, window = self.timeline, self.schema, self.features.window
+        timeline, schema = self.timeline, self.schema
         exists, today = timeline.founded < day, timeline.today(day)
-        since = PAST if window is None else Period.parse(window, "features.window").before(today)
+        since = self.features.window_start(today)
         snapshot = Snapshot(
             day,
             exists,
@@ -68,8 +73,7 @@ class Inputs:
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         """The F1, F2 and F3 columns."""
-        ties = self.schema.links + self.schema.relations
-        names = f3_names(ties, list(self.schema.events), self.features.own_events)
+        names = self.f3_names
         self._require_room(rows, len(names))
         values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
         return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))

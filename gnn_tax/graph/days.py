@@ -3,10 +3,13 @@
 import datetime
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import AfterValidator
+from pydantic_core import PydanticCustomError
 
 from gnn_tax.errors import UserError
 
@@ -30,6 +33,11 @@ def to_date(day: int) -> datetime.date:
     return _EPOCH + datetime.timedelta(days=int(day))
 
 
+def format_day(day: int) -> str:
+    """`day` as `2020-01-31`, or as `undated`."""
+    return "undated" if day == UNDATED else str(to_date(day))
+
+
 def to_days(table: pa.Table, column: str, empty: int) -> np.ndarray:
     """A date column as days, with `empty` for each empty cell, and throughout if there is no such column."""
     if column not in table.column_names:
@@ -41,13 +49,23 @@ def to_dates(days: np.ndarray) -> pa.Array:
     return pa.array(days.astype(np.int32), mask=days == UNDATED).cast(pa.date32())
 
 
+def _check_period(text: str, least: int = 1) -> str:
+    if not re.fullmatch(r"\d{1,4}[ymd]", text) or int(text[:-1]) < least:
+        raise PydanticCustomError("period", "is not a period. Write it as 1y, 3m or 30d")
+    return text
+
+
+#: The annotation of a setting that is a period, such as `1y`, `3m` or `30d`.
+PeriodText = Annotated[str, AfterValidator(_check_period)]
+
+
 @dataclass(frozen=True)
 class Period:
     count: int
     unit: str
 
     @classmethod
-    def parse(cls, text: str, setting: str, allow_zero: bool = False) -> "Period":
+    def parse(cls, text: str, setting: str = "period", allow_zero: bool = False) -> "Period":
         match = re.fullmatch(r"(\d{1,4})([ymd])", str(text))
         if not match or not (int(match[1]) or allow_zero):
             raise UserError(f"{setting}={text} is not a period. Write it as 1y, 3m or 30d.")
