@@ -3,10 +3,10 @@
 import functools
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
 from gnn_tax.errors import UserError
 
@@ -17,6 +17,7 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 
+# From pydantic's complaints to ours, in this order.
 _PLAIN_WORDS = {
     r"^(Value error, |Input should )(must )?": "must ",
     r"a valid integer.*": "a whole number",
@@ -24,6 +25,10 @@ _PLAIN_WORDS = {
     r"a valid boolean.*": "true or false",
     r"a valid string.*": "text",
     r"a valid dictionary.*": "a mapping",
+    r"^Input is not a valid path.*": "must be a path",
+    r"^\w+ should (have|match)": r"must \1",
+    r" after validation.*": "",
+    r"^Field required": "must have more items",
     r"^'str' instances.*|must be (an instance of Sequence|a valid list|a valid tuple)": "must be a list, as in [a,b]",
     r"\bNone\b": "null",
 }
@@ -39,22 +44,40 @@ class Validated:
         vars(self).update(_converted(type(self), vars(self), self.config_group))
 
 
+def must_be(description: str, holds: Callable[[Any], object]) -> AfterValidator:
+    """A condition for an `Annotated` setting, as in `Annotated[int, must_be("even", lambda n: n % 2 == 0)]`.
+
+    Args:
+        description: What is allowed, as it goes on from "must be".
+        holds: Whether a value, already converted to the annotated type, is allowed.
+    """
+
+    def check(value: Any) -> Any:
+        if not holds(value):
+            raise ValueError(f"must be {description}")
+        return value
+
+    return AfterValidator(check)
+
+
 def validate(key: str, value: Any, hint: Any) -> Any:
     """Convert a setting to its type, or raise a `UserError` that names it.
 
     Args:
         key: The setting's name as a user types it, such as `model.trees`.
-        value: What was given. NumPy's numbers count as Python's, and `1e6` as a whole number.
+        value: What was given. NumPy's numbers and arrays count as Python's numbers and lists, and
+            `1e6` as a whole number.
         hint: The annotation. A validator in it raises `ValueError("must be ...")`. An unknown type passes any value.
     """
+    plain = value.tolist() if hasattr(type(value), "tolist") and hint not in (Any, object) else value
     try:
-        converted = TypeAdapter(hint, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(value)
+        converted = TypeAdapter(hint, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(plain)
     except PydanticUserError:
         return value
     except ValidationError as error:
-        raise UserError(_message(key, error)) from None
-    if isinstance(value, bool) and not isinstance(converted, bool):  # pydantic would read it as 0 or 1
-        raise UserError(f"{key}={value} must not be true or false.")
+        raise UserError(format_error(error, plain, key)) from None
+    if _loses_boolean(plain, converted):
+        raise UserError(f"{key}={plain} must not {'be' if isinstance(plain, bool) else 'hold'} true or false.")
     return converted
 
 
@@ -70,10 +93,38 @@ def validate_arguments(kind: type, arguments: Mapping[str, Any], group: str = ""
     try:
         inspect.Signature(list(parameters.values())).bind(**arguments)
     except TypeError as error:
+        name = str(error).split("'")[-2]
+        problem = f"{name} {'is not a setting' if name in arguments else 'is required'}"
         raise UserError(
-            f"{group or kind.__name__}: {error}. Its settings are {', '.join(parameters) or 'none'}."
+            f"{group or kind.__name__}.{problem}. Its settings are {', '.join(parameters) or 'none'}."
         ) from None
     return {**arguments, **_converted(kind, arguments, group)}
+
+
+def format_error(error: ValidationError, value: Any, key: str = "") -> str:
+    """The first of pydantic's complaints as a sentence, which names the setting, its value and what is allowed.
+
+    Args:
+        error: What pydantic raised.
+        value: What it was given, within which the faulty part is named, as in `sources[0].table`.
+        key: The name of `value` itself, if it has one.
+    """
+    by_place: dict[str, list[Any]] = {}  # A union gives a complaint for each of its members.
+    for one in error.errors():
+        by_place.setdefault(_locate(key, value, one["loc"]), []).append(one)
+    # That an item of a list is wrong says more than that the list is not the union's other member.
+    place = next(one for one in by_place if not any(other.startswith(f"{one}[") for other in by_place))
+    first = by_place[place][0]
+    kind, given = first["type"], first["input"]
+    if kind == "missing" and isinstance(given, Mapping):
+        return f"{place}.{first['loc'][-1]} is required.".lstrip(".")
+    if kind == "extra_forbidden":
+        return f"{place} is not a setting."
+    complaints = dict.fromkeys(one["msg"] for one in by_place[place])
+    for pattern, words in _PLAIN_WORDS.items():
+        complaints = dict.fromkeys(re.sub(pattern, words, complaint) for complaint in complaints)
+    subject = place if kind == "value_error" and isinstance(given, Mapping) else f"{place}={given}"
+    return f"{subject} {' or '.join(complaints).replace(' or must be ', ' or ')}.".lstrip("= ")
 
 
 def _converted(kind: type, values: Mapping[str, Any], group: str) -> dict[str, Any]:
@@ -92,11 +143,18 @@ def _parameters(kind: type) -> Mapping[str, inspect.Parameter]:
         return {name: one.replace(annotation=Any) for name, one in inspect.signature(kind).parameters.items()}
 
 
-def _message(key: str, error: ValidationError) -> str:
-    """A union gives one complaint for each of its members, all about the same value."""
-    first = error.errors()[0]
-    complaints = dict.fromkeys(one["msg"] for one in error.errors() if one["input"] is first["input"])
-    for pattern, words in _PLAIN_WORDS.items():
-        complaints = dict.fromkeys(re.sub(pattern, words, complaint) for complaint in complaints)
-    place = "".join(f"[{part}]" for part in first["loc"] if isinstance(part, int))
-    return f"{key}{place}={first['input']} {' or '.join(complaints).replace(' or must be ', ' or ')}."
+def _locate(key: str, value: Any, path: tuple[Any, ...]) -> str:
+    """Only the steps of `path` that lead into `value` count, since it also names the members of unions."""
+    for step in path:
+        if isinstance(value, Mapping) and step in value:
+            key, value = f"{key}.{step}", value[step]
+        elif isinstance(value, list | tuple) and step in range(len(value)):
+            key, value = f"{key}[{step}]", value[step]
+    return key.lstrip(".")
+
+
+def _loses_boolean(given: Any, converted: Any) -> bool:
+    """pydantic reads true and false as 1 and 0 where a number is wanted."""
+    if isinstance(given, list | tuple) and isinstance(converted, list | tuple):
+        return any(map(_loses_boolean, given, converted))
+    return isinstance(given, bool) and not isinstance(converted, bool)
