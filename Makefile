@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test test-cuda test-slurm test-lowest lint
+.PHONY: install demo test test-cuda test-slurm test-lowest lint docs
 
 install: $(READY)
 
@@ -46,3 +46,9 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Every page is read afresh, since Sphinx warns only about the pages that it reads.
+docs: $(READY)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --doctree-dir build/doctrees docs build/docs
+	@echo "Open build/docs/index.html"
