@@ -21,6 +21,7 @@ SMALL = 2000
 # The pages that have examples, and how many finished runs each leaves.
 RUNS = {
     "README.md": 8,
+    "docs/architecture.md": 0,
     "docs/datasets.md": 4,
     "docs/inputs.md": 1,
     "docs/models.md": 1,
@@ -155,6 +156,7 @@ def test_the_examples_run(cli, monkeypatch, request, placeholders, page):
                     cli(f"{arguments} --cfg job")
         elif language == "text" and page == "docs/tutorial.md":
             assert [line for line in shape(code) if line not in shape(shell.printed)] == []
+    Path("runs").mkdir(exist_ok=True)
     assert len([open_run(folder) for folder in find_runs("runs")]) == RUNS[page] - shell.skipped
 
 
@@ -166,6 +168,15 @@ def test_every_page_with_examples_is_run():
 def test_the_readme_links_to_files_that_exist():
     links = re.findall(r"\]\((?!http)([^)#]+)", (ROOT / "README.md").read_text("utf-8"))
     assert [link for link in links if not (ROOT / link).exists()] == []
+
+
+def test_the_architecture_page_names_files_that_exist_and_draws_every_package():
+    paths = re.findall(r"`([\w/]+/[\w.]*)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    in_repository = [path for path in paths if path.startswith(("gnn_tax/", "baselines/", "conf/", "tests/"))]
+    assert [path for path in in_repository if "NAME" not in path and not (ROOT / path).exists()] == []
+    picture = (ROOT / "docs/images/architecture.svg").read_text("utf-8")
+    packages = {path.parent.name for path in ROOT.glob("gnn_tax/*/__init__.py")} - {"conf"}
+    assert {name for name in packages if f"{name}/" not in picture} == set()
 
 
 def test_the_reference_shows_every_command_and_study():
