@@ -16,9 +16,10 @@ from scipy.special import expit
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
-from gnn_tax.explain import figures, words
+from gnn_tax.explain.contact_weight import contact_weights
 from gnn_tax.explain.explanation import Explanation, explain
-from gnn_tax.explain.sharing import contact_weights
+from gnn_tax.explain.figures import FORMATS, draw_columns, draw_contact_weights, draw_subgraph
+from gnn_tax.explain.text import cause_records, contact_weight_text, explanation_lines
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.models.fitted import Fitted
@@ -29,7 +30,6 @@ from gnn_tax.runs.job import slug
 from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
 from gnn_tax.settings import Count, Whole, validate
 
-_SUFFIXES = ("csv", "png", "svg")
 _SETTINGS = {
     "run": str,
     "enterprise": str | None,
@@ -44,6 +44,7 @@ _SETTINGS = {
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax explain` with the `arguments` that follow it on the command line."""
     config = compose("explain", arguments)
     config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
     if config["enterprise"] is None and not config["contact_weight"]:
@@ -62,20 +63,18 @@ def main(arguments: list[str]) -> None:
     files: dict[str, bytes | None] = {}
     if config["enterprise"] is not None:
         settings = {key: config[key] for key in ("candidates", "background", "seed")}
-        found = explain(fitted, inputs, config["enterprise"], as_of, **settings)
-        stored = stored_score(run, inputs.timeline.ids[found.enterprise].as_py(), day)
-        if stored is not None and abs(stored - expit(found.log_odds)) > TOLERANCE:
+        explanation = explain(fitted, inputs, config["enterprise"], as_of, **settings)
+        stored = stored_score(run, inputs.timeline.ids[explanation.enterprise].as_py(), day)
+        if stored is not None and abs(stored - expit(explanation.log_odds)) > TOLERANCE:
             notes.append(f"This data differs from the run's own, on which the score was {stored:.2%}.")
-        text = "\n".join(words.lines(found, config["top"]))
+        text = "\n".join(explanation_lines(explanation, config["top"]))
         print(text, end="\n\n", flush=True)
-        files |= _files(found, text, config["top"], notes)
+        files |= _files(explanation, text, config["top"], notes)
     if config["contact_weight"]:
         weights = contact_weights(fitted, inputs, day, config["seed"])
-        print(*words.sharing_lines(weights), sep="\n")
-        files |= dict.fromkeys(f"contact_weight.{suffix}" for suffix in _SUFFIXES)
-        if len(weights):
-            drawn = figures.weight_curves(weights, notes) | {"csv": records_csv(weights.to_dict("records"))}
-            files |= {f"contact_weight.{suffix}": content for suffix, content in drawn.items()}
+        print(contact_weight_text(weights))
+        files["contact_weight.csv"] = records_csv(weights.to_dict("records")) if len(weights) else None
+        files |= _figure_files("contact_weight", draw_contact_weights(weights, notes) if len(weights) else {})
     for note in notes:
         print(note)
     save_files(files, out)
@@ -92,18 +91,22 @@ def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _files(found: Explanation, text: str, top: int, notes: list[str]) -> dict[str, bytes | None]:
-    files: dict[str, bytes | None] = {"explanation.txt": "\n".join([text, *notes, ""]).encode()}
-    files |= dict.fromkeys(["causes.csv", "subgraph.png", "subgraph.svg", *(f"columns.{end}" for end in _SUFFIXES)])
-    if len(found.columns.table):
-        files["columns.csv"] = records_csv(found.columns.table.to_dict("records"))
-        files |= {f"columns.{suffix}": data for suffix, data in figures.column_bars(found, top, notes).items()}
-    if found.causes and (records := words.cause_records(found)):
-        files["causes.csv"] = records_csv(records)
-        files |= {f"subgraph.{suffix}": data for suffix, data in figures.subgraph(found, top, notes).items()}
-    identifier = found.inputs.timeline.ids[found.enterprise].as_py()
+def _files(explanation: Explanation, text: str, top: int, notes: list[str]) -> dict[str, bytes | None]:
+    causes, columns = cause_records(explanation), explanation.columns.table.to_dict("records")
+    files = {
+        "explanation.txt": "\n".join([text, *notes, ""]).encode(),
+        "causes.csv": records_csv(causes) if causes else None,
+        **_figure_files("subgraph", draw_subgraph(explanation, top, notes) if causes else {}),
+        "columns.csv": records_csv(columns) if columns else None,
+        **_figure_files("columns", draw_columns(explanation, top, notes) if columns else {}),
+    }
+    identifier = explanation.inputs.timeline.ids[explanation.enterprise].as_py()
     # An id may hold anything, and two ids must not share a name.
     safe = slug(identifier)
     safe += "" if safe == identifier else f"-{hashlib.sha256(identifier.encode()).hexdigest()[:6]}"
-    stem = safe if found.day == UNDATED else f"{safe}-{to_date(found.day)}"
+    stem = safe if explanation.day == UNDATED else f"{safe}-{to_date(explanation.day)}"
     return {f"{stem}-{name}": content for name, content in files.items()}
+
+
+def _figure_files(stem: str, figure: dict[str, bytes]) -> dict[str, bytes | None]:
+    return {f"{stem}.{suffix}": figure.get(suffix) for suffix in FORMATS}

@@ -11,12 +11,14 @@ Choose the data as for train, as in data=tables data.path=DIR.
 from pathlib import Path
 from typing import Literal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from gnn_tax.api import hetero_data
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import compose
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
-from gnn_tax.export.files import write_features, write_graph
 from gnn_tax.export.neo4j import write_neo4j
 from gnn_tax.graph.days import UNDATED, to_date, to_day
 from gnn_tax.inspection.counts import snapshot_on
@@ -37,6 +39,7 @@ _SETTINGS = {
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax export` with the `arguments` that follow it on the command line."""
     config = compose("export", arguments)
     config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
     if not config["out"]:
@@ -62,8 +65,11 @@ def _features(config: Config, path: Path) -> bool:
     protocol = config["protocol"]["name"]
     task = prepare_for_export(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
     print_samples(task)
-    write_features(task, path)
-    return task.inputs.timeline.simulated
+    table, simulated = pa.Table.from_pandas(task.frame(), preserve_index=False), task.inputs.timeline.simulated
+    # A column of nothing but nulls would otherwise lose its type.
+    table = table.set_column(table.column_names.index("as_of"), "as_of", table["as_of"].cast(pa.date32()))
+    pq.write_table(table.replace_schema_metadata({"simulated": "true"} if simulated else None), path)
+    return simulated
 
 
 def _tables(config: Config, folder: Path) -> bool:
@@ -75,11 +81,14 @@ def _tables(config: Config, folder: Path) -> bool:
 
 
 def _graph(config: Config, path: Path) -> bool:
+    import torch
+
     day = _day(config)
     as_of = None if day == UNDATED else to_date(day)
     timeline, _ = load_timeline(source_of(config), default_cache())
     graph = hetero_data(timeline, as_of, features_of(config), settings_of(config), protocol=config["protocol"]["name"])
-    write_graph(graph, path)
+    with path.open("wb") as stream:
+        torch.save(graph.to_dict(), stream)  # torch.load refuses a pickled HeteroData
     return timeline.simulated
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from gnn_tax.commands.config import compose
 from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
+from gnn_tax.output.csv import records_csv
 from gnn_tax.output.files import save_files
 from gnn_tax.runs.config import features_of, settings_of, source_of
 from gnn_tax.settings import Count, validate
@@ -16,6 +17,7 @@ from gnn_tax.sources.base import load_unchanged
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax inspect` with the `arguments` that follow it on the command line."""
     config = compose("inspect", arguments)
     source, features, task = source_of(config), features_of(config), settings_of(config)
     as_of = task.as_of if config["as_of"] is None else config["as_of"]
@@ -32,14 +34,11 @@ def main(arguments: list[str]) -> None:
 
 
 def _files(summary: Summary, notes: list[str]) -> dict[str, bytes | None]:
-    files: dict[str, bytes | None] = dict.fromkeys(["findings.csv", "neighbourhood.png", "neighbourhood.svg"])
-    if len(summary.findings):
-        from gnn_tax.output.csv import records_csv
+    findings, figure = summary.findings.to_dict("records"), {}
+    if neighbourhood := summary.neighbourhood:
+        from gnn_tax.inspection.drawing import draw_neighbourhood
 
-        files["findings.csv"] = records_csv(summary.findings.to_dict("records"))
-    if around := summary.neighbourhood:
-        from gnn_tax.inspection.drawing import draw
-
-        drawn = draw(around, f"Around {around.centre.enterprise_id}, {summary.when}", notes, ("png", "svg"))
-        files |= {f"neighbourhood.{suffix}": content for suffix, content in drawn.items()}
-    return files
+        heading = f"Around {neighbourhood.centre.enterprise_id}, {summary.when}"
+        figure = draw_neighbourhood(neighbourhood, heading, notes)
+    files = {"findings.csv": records_csv(findings) if findings else None}
+    return files | {f"neighbourhood.{suffix}": figure.get(suffix) for suffix in ("png", "svg")}

@@ -9,13 +9,18 @@ from gnn_tax.graph.snapshot import Snapshot
 ENTERPRISE = "Enterprise"
 
 
-class Identifiers:
-    """Users' words as distinct names of letters, digits and `_`: inert in Cypher, a header and a file name."""
+class IdentifierPool:
+    """Users' words as distinct names of letters, digits and `_`: inert in Cypher, a header and a file name.
+
+    Args:
+        taken: CypherNames that must not be given out.
+    """
 
     def __init__(self, *taken: str) -> None:
         self.taken = {name.casefold() for name in taken}
 
     def new(self, text: str) -> str:
+        """A name for `text`, numbered if it would differ from an earlier one by case alone, or not at all."""
         # 56 characters of 4 bytes still fit in a file name.
         name = stem = re.sub(r"[\W_]+", "_", text).strip("_")[:56] or "unnamed"
         number = 1
@@ -27,17 +32,25 @@ class Identifiers:
 
 
 @dataclass(frozen=True)
-class Names:
-    """What each kind is called in the database."""
+class CypherNames:
+    """What each kind is called in the database.
 
-    label: dict[str, str]  # of a link or event kind's nodes
-    edge: dict[str, str]  # of any kind's own edges
-    derived: dict[str, dict[str | None, str]]  # by tie, then by event kind, or None for enterprises
+    Args:
+        label: The node label of each kind of contact and event.
+        edge: The relationship type of each kind of link, event and relation.
+        derived: The type of each derived relation, by kind of tie and then by kind of event, or None for enterprises.
+        events: The kinds of event.
+    """
+
+    label: dict[str, str]
+    edge: dict[str, str]
+    derived: dict[str, dict[str | None, str]]
     events: list[str]
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> "Names":
-        pool, nodes = Identifiers(ENTERPRISE), [*snapshot.links, *snapshot.events]
+    def of(cls, snapshot: Snapshot) -> "CypherNames":
+        """Name the kinds in `snapshot`: `legal_person` gives the label `LegalPerson` and type `HAS_LEGAL_PERSON`."""
+        pool, nodes = IdentifierPool(ENTERPRISE), [*snapshot.links, *snapshot.events]
         label = {kind: pool.new(re.sub(r"[\W_]", "", kind.title())) for kind in nodes}
         edge = {kind: pool.new(f"has_{kind}".upper()) for kind in nodes}
         edge |= {kind: pool.new(kind.upper()) for kind in snapshot.relations}
@@ -48,7 +61,8 @@ class Names:
         return cls(label, edge, derived, list(snapshot.events))
 
 
-def derived_statements(names: Names) -> Iterator[str]:
+def derived_statements(names: CypherNames) -> Iterator[str]:
+    """A statement that creates each derived relation in `names`."""
     for tie, derived in names.derived.items():
         edge = f"[:`{names.edge[tie]}`]"
         path = f"-{edge}->(:`{names.label[tie]}`)<-{edge}-" if tie in names.label else f"-{edge}-"
@@ -66,9 +80,9 @@ def derived_statements(names: Names) -> Iterator[str]:
             )
 
 
-def f3_statements(names: Names) -> Iterator[str]:
-    """A query for the enterprise's own events, then one for each kind of tie."""
-    columns = Identifiers()
+def f3_statements(names: CypherNames) -> Iterator[str]:
+    """Queries that return F3: one for the enterprise's own events, and then one for each kind of tie in `names`."""
+    columns = IdentifierPool()
 
     def query(counted: list[tuple[str, str]], results: list[tuple[str, str]]) -> str:
         lines = [f"MATCH (a:{ENTERPRISE})"]

@@ -6,27 +6,33 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from gnn_tax.export.cypher import ENTERPRISE, Identifiers, Names, derived_statements, f3_statements
+from gnn_tax.export.cypher import ENTERPRISE, CypherNames, IdentifierPool, derived_statements, f3_statements
 from gnn_tax.graph.days import to_dates
 from gnn_tax.graph.snapshot import Snapshot
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.output.csv import write_csv
 
 TYPES = {pa.float64(): "double", pa.date32(): "date", pa.string(): "string"}
 
 
 def write_neo4j(timeline: Timeline, snapshot: Snapshot, folder: Path) -> None:
-    """The CSV files, `import.sh`, `derived.cypher` and `f3.cypher`. docs/export.md describes them."""
-    names, files = Names.of(snapshot), _Files(folder)
-    ids = timeline.ids
+    """Write a CSV file for each kind of node and edge, and three scripts.
+
+    `import.sh` imports the files, `derived.cypher` creates the derived relations, and `f3.cypher` computes F3.
+    Values are written unchanged, for the importer and not for a spreadsheet.
+
+    Args:
+        timeline: Holds the ids, values and attributes.
+        snapshot: The graph to write.
+        folder: An existing folder.
+    """
+    names, files, ids = CypherNames.of(snapshot), _ImportFiles(folder), timeline.ids
     files.nodes(ENTERPRISE, _enterprises(timeline, snapshot))
     for kind, links in snapshot.links.items():
-        contacts = timeline.contacts[kind]
-        files.nodes(names.label[kind], contacts.take(np.flatnonzero(np.bincount(links.contact))))
-        files.edges(
-            names.edge[kind], ids.take(links.enterprise), names.label[kind], contacts["value"].take(links.contact)
-        )
+        contacts, label = timeline.contacts[kind], names.label[kind]
+        files.nodes(label, contacts.take(np.flatnonzero(np.bincount(links.contact))))
+        files.edges(names.edge[kind], ids.take(links.enterprise), label, contacts["value"].take(links.contact))
     for kind, events in snapshot.events.items():
         table = timeline.events[kind].take(events.row)
         numbers = pa.array(events.row).cast(pa.string())
@@ -50,7 +56,7 @@ def _enterprises(timeline: Timeline, snapshot: Snapshot) -> pa.Table:
     return table.select(["enterprise_id", *others]).filter(snapshot.exists)
 
 
-class _Files:
+class _ImportFiles:
     """Writes the CSV files, and collects the importer's options for them."""
 
     def __init__(self, folder: Path) -> None:
@@ -60,7 +66,7 @@ class _Files:
 
     def nodes(self, label: str, table: pa.Table) -> None:
         """The first column is the id. Each label is an id space of its own."""
-        properties = Identifiers()
+        properties = IdentifierPool()
         columns: dict[str, pa.Array] = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             column = column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
@@ -82,7 +88,5 @@ class _Files:
 
     def _write(self, role: str, name: str, columns: dict[str, pa.Array]) -> None:
         path = self.folder / f"{role}_{name}.csv"
-        with path.open("wb") as stream:
-            stream.write(f"{','.join(columns)}\n".encode())
-            pyarrow.csv.write_csv(pa.table(columns), stream, pyarrow.csv.WriteOptions(include_header=False))
+        write_csv(pa.table(columns), path, guard=False)
         self.options.append(f"--{role}={path.name}")

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
@@ -16,13 +15,19 @@ from gnn_tax.samples.settings import TaskSettings
 
 
 def snapshot_on(timeline: Timeline, day: int, features: FeatureSet | None = None) -> Snapshot:
-    """Links, relations and events as known before `day`. It needs no samples, and holds no labels."""
+    """The links, relations and events known before a day. It needs no samples, and holds no labels.
+
+    Args:
+        timeline: The time-stamped graph.
+        day: In days since 1970, or `UNDATED` for all time.
+        features: Chooses the kinds and the window of events. None is everything.
+    """
     features, task = features or FeatureSet(), TaskSettings()
     return Inputs(timeline, features, task, replace(Schema.of(timeline, features, task), labels=False)).snapshot(day)
 
 
 def sizes(snapshot: Snapshot) -> pd.DataFrame:
-    """Nodes and edges of each kind. An edge is counted once, not once for each direction."""
+    """The nodes and edges of each kind in `snapshot`. An edge is counted once, not once for each direction."""
     rows = [("enterprise", "", int(snapshot.exists.sum()), 0)]
     for kind, links in snapshot.links.items():
         rows.append((kind, "link", int(np.count_nonzero(np.bincount(links.contact))), len(links.contact)))
@@ -32,7 +37,7 @@ def sizes(snapshot: Snapshot) -> pd.DataFrame:
 
 
 def derived_relations(snapshot: Snapshot) -> pd.DataFrame:
-    """For each kind of tie, the ordered pairs of an enterprise and a related enterprise, or one of its events."""
+    """Count by kind of tie in `snapshot` the ordered pairs of an enterprise and a related one, or one of its events."""
     ties, events = [*snapshot.links, *snapshot.relations], list(snapshot.events)
     # The pairs are F3's counts, summed over the enterprises.
     totals = f3_values(snapshot, np.flatnonzero(snapshot.exists), own_events=False).sum(axis=1)
@@ -42,20 +47,22 @@ def derived_relations(snapshot: Snapshot) -> pd.DataFrame:
 
 
 def hubs(timeline: Timeline, snapshot: Snapshot, top: int) -> pd.DataFrame:
-    """The contacts of each kind that the most enterprises share, and the enterprises with the most relations."""
-    degrees = [
-        (kind, timeline.contacts[kind]["value"], np.bincount(some.contact)) for kind, some in snapshot.links.items()
-    ]
-    for kind, some in snapshot.relations.items():
-        pairs = np.unique(
-            np.minimum(some.source, some.target).astype(np.int64) << 32 | np.maximum(some.source, some.target)
-        )
+    """The contacts that have the most holders, and the enterprises that have the most relations.
+
+    Args:
+        timeline: Holds the contacts' values and the enterprises' ids.
+        snapshot: The graph on one date.
+        top: The most hubs of each kind.
+    """
+    degrees, rows = [], []
+    for kind, links in snapshot.links.items():
+        degrees.append((kind, timeline.contacts[kind]["value"], np.bincount(links.contact)))
+    for kind, edges in snapshot.relations.items():
+        low, high = np.minimum(edges.source, edges.target), np.maximum(edges.source, edges.target)
+        pairs = np.unique(low.astype(np.int64) << 32 | high)
         degrees.append((kind, timeline.ids, np.bincount(np.r_[pairs >> 32, pairs & 0xFFFFFFFF])))
-    rows = [row for kind, values, degree in degrees for row in _largest(kind, values, degree, top)]
+    for kind, values, degree in degrees:
+        shared = np.flatnonzero(degree > 1)
+        largest = shared[np.argsort(-degree[shared], kind="stable")[:top]]
+        rows += [(kind, values[hub].as_py(), int(degree[hub])) for hub in largest]
     return pd.DataFrame(rows, columns=["kind", "value", "enterprises"])
-
-
-def _largest(kind: str, values: pa.ChunkedArray, degree: np.ndarray, top: int) -> list[tuple[str, str, int]]:
-    shared = np.flatnonzero(degree > 1)
-    largest = shared[np.argsort(-degree[shared], kind="stable")[:top]]
-    return [(kind, values[hub].as_py(), int(degree[hub])) for hub in largest]

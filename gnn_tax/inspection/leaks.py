@@ -15,16 +15,15 @@ SUSPECT_AUC = 0.9
 
 
 def caveats(task: Task) -> list[str]:
-    """Sentences for a run's record. They cover only what the task's feature set lets a model see."""
-    return undated(task.inputs.timeline, task.inputs.schema) + suspect_columns(task)
+    """Sentences on what may leak in `task`, for a run's record. They cover only what its features let a model see."""
+    return undated_caveats(task.inputs.timeline, task.inputs.schema) + suspect_columns(task)
 
 
-def undated(timeline: Timeline, schema: Schema) -> list[str]:
+def undated_caveats(timeline: Timeline, schema: Schema) -> list[str]:
+    """Sentences on the undated parts of `timeline` that `schema` shows to a model, and on date attributes."""
     sentences = []
-    for noun, tables, kinds in [
-        ("links", timeline.links, schema.links),
-        ("relations", timeline.relations, schema.relations),
-    ]:
+    for noun in ("links", "relations"):
+        tables, kinds = getattr(timeline, noun), getattr(schema, noun)
         counts = {kind: np.count_nonzero(tables[kind]["start"].to_numpy() == PAST) for kind in kinds}
         if parts := [f"{kind} {count:,} of {len(tables[kind]):,}" for kind, count in counts.items() if count]:
             sentences.append(
@@ -45,7 +44,7 @@ def undated(timeline: Timeline, schema: Schema) -> list[str]:
 
 
 def suspect_columns(task: Task) -> list[str]:
-    """The F1 and F2 columns that all but give away the label, judged on a sample of the training rows."""
+    """Sentences on the F1 and F2 columns of `task` that all but give away the label, judged on some training rows."""
     train, random = task.splits.train, np.random.default_rng(0)
     classes = [np.flatnonzero(train.label == label) for label in (0, 1)]
     if min(map(len, classes)) < FEWEST_PER_CLASS:
@@ -55,18 +54,17 @@ def suspect_columns(task: Task) -> list[str]:
     # An enterprise keeps to one half, or a column as good as an id would seem to know its repeated labels.
     owners, owner = np.unique(sample.enterprise, return_inverse=True)
     half = random.permutation(len(owners))[owner] % 2
-    positive, prior_odds = sample.label == 1, len(classes[1]) / len(classes[0])
+    positive, base_odds = sample.label == 1, len(classes[1]) / len(classes[0])
     bins = int(np.clip(min(map(len, classes)) // 10, 4, 32))
-    return [
-        f"Suspect column: {str(name)[3:]} all but gives away the label ({evidence}). If it was recorded after "
-        "the outcome, remove it."
-        for name, column in task.inputs.attributes(sample).items()
-        if (
-            evidence := _evidence(
-                _likelihood_ratio(_groups(column, positive, bins), positive, half), positive, prior_odds
+    sentences = []
+    for name, column in task.inputs.attributes(sample).items():
+        ratio = _likelihood_ratio(_groups(column, positive, bins), positive, half)
+        if evidence := _evidence(ratio, positive, base_odds):
+            sentences.append(
+                f"Suspect column: {str(name)[3:]} all but gives away the label ({evidence}). If it was recorded after "
+                "the outcome, remove it."
             )
-        )
-    ]
+    return sentences
 
 
 def _groups(column: pd.Series, positive: np.ndarray, bins: int) -> np.ndarray:
@@ -89,7 +87,7 @@ def _likelihood_ratio(group: np.ndarray, positive: np.ndarray, half: np.ndarray)
     return (share[:, 1] / share[:, 0])[1 - half, group]
 
 
-def _evidence(ratio: np.ndarray, positive: np.ndarray, prior_odds: float) -> str | None:
+def _evidence(ratio: np.ndarray, positive: np.ndarray, base_odds: float) -> str | None:
     if (auc := roc_auc(positive, ratio)) >= SUSPECT_AUC:
         return f"ROC-AUC {auc:.2f} by itself on training rows"
 
@@ -98,7 +96,7 @@ def _evidence(ratio: np.ndarray, positive: np.ndarray, prior_odds: float) -> str
         return float(rows[of].mean()), (rows[~of].sum() + 1) / (~of).sum()
 
     # A status such as `revoked` marks only some of the positives, but next to nobody else.
-    needed = max(20, 9 / prior_odds)
+    needed = max(20, 9 / base_odds)
     marked, others = shares(ratio >= needed, positive)
     if marked >= 0.15 and marked >= needed * others:
         return f"some of its values hold {marked:.0%} of the training positives and almost no negative"

@@ -10,7 +10,7 @@ from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.inspection import counts, leaks
-from gnn_tax.inspection.neighbourhood import Neighbourhood, neighbourhood
+from gnn_tax.inspection.neighbourhood import Neighbourhood, find_neighbourhood
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.settings import Count, validate
 from gnn_tax.tables.findings import Findings
@@ -20,6 +20,22 @@ from gnn_tax.tasks.task import prepare
 
 @dataclass(frozen=True)
 class Summary:
+    """What is in a data set, and what may leak.
+
+    Args:
+        when: The date of the graph in words, such as `as known before 2020-01-01`.
+        tables: Each table's number of rows, and which of its attributes are numbers and which categories.
+        findings: What was merged or set aside as the tables were read, and why.
+        sizes: The numbers of nodes and edges of each kind.
+        derived: For each kind of tie, the number of ordered pairs of an enterprise and a related enterprise, or one of
+            its events. They are counted exactly and never built.
+        hubs: The most widely shared contacts, and the enterprises with the most relations.
+        samples: The numbers of samples and positives, by split and date.
+        obstacle: Why the data cannot be trained on, or None if it can.
+        caveats: Sentences on what may leak.
+        neighbourhood: The ties of the enterprise that was asked for, if one was.
+    """
+
     when: str
     tables: pd.DataFrame
     findings: pd.DataFrame
@@ -27,7 +43,7 @@ class Summary:
     derived: pd.DataFrame
     hubs: pd.DataFrame
     samples: pd.DataFrame
-    obstacle: str | None  # why the data cannot be trained on, if it cannot
+    obstacle: str | None
     caveats: list[str]
     neighbourhood: Neighbourhood | None
 
@@ -41,15 +57,26 @@ def summarise(
     enterprise: str | None = None,
     top: int = 5,
 ) -> Summary:
-    """The graph is counted as known before `as_of`, or whole. Samples and caveats do not depend on that."""
+    """Inspect a data set before training on it. Data that cannot be trained on is summarised too.
+
+    Args:
+        tables: The data.
+        features: What a model may see, which decides the kinds that are counted and the caveats. None is everything.
+        task: The settings of the samples. None is the defaults.
+        protocol: `temporal` or `paper`, which decides how samples are made and split.
+        as_of: The graph is counted as known before this date, such as `"2020-01-01"`. None is all time, which includes
+            links that have ended. Samples and caveats do not depend on it.
+        enterprise: The id or name of an enterprise whose neighbourhood is wanted.
+        top: The number of hubs of each kind, and of enterprises for each tie; 1 or more.
+    """
     enterprise, top = validate("enterprise", enterprise, str | None), validate("top", top, Count)
     protocol = validate("protocol", protocol, Protocol)
     features, task = features or FeatureSet(), task or TaskSettings()
     day = UNDATED if as_of is None else to_day(as_of)
     timeline = Timeline.from_tables(tables)
     snapshot = counts.snapshot_on(timeline, day, features)
-    around = None if enterprise is None else neighbourhood(timeline, snapshot, enterprise, top)
-    caveats = leaks.undated(timeline, Schema.of(timeline, features, task))
+    neighbourhood = None if enterprise is None else find_neighbourhood(timeline, snapshot, enterprise, top)
+    caveats = leaks.undated_caveats(timeline, Schema.of(timeline, features, task))
     obstacle = None
     try:
         prepared = prepare(timeline, features, task, protocol)
@@ -69,7 +96,7 @@ def summarise(
         samples=_samples(windows),
         obstacle=obstacle,
         caveats=caveats,
-        neighbourhood=around,
+        neighbourhood=neighbourhood,
     )
 
 

@@ -3,25 +3,24 @@
 from numbers import Integral
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
-from gnn_tax.inspection.neighbourhood import Firm, Neighbourhood
+from gnn_tax.inspection.neighbourhood import EnterpriseSummary, Neighbourhood
 from gnn_tax.inspection.summary import Summary
+from gnn_tax.output.terminal import stdout_console, terminal_table
 
 MOST_WINDOWS = 12  # rows for each split
 
 
 def print_summary(summary: Summary, top: int) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not (console.is_terminal or console.is_jupyter):
-        console.width = 200
+    """Print each section of `summary`, with the `top` largest cases of each finding."""
+    console = stdout_console()
 
     def section(title: str, frame: pd.DataFrame | None, *sentences: str) -> None:
         console.print(f"\n{_cell(title)}", style="bold", soft_wrap=True)
         if frame is not None and len(frame):
-            console.print(_table(frame))
+            rows = [list(map(_cell, row)) for row in frame.itertuples(index=False)]
+            numeric = list(map(_cell, frame.select_dtypes("number")))
+            console.print(terminal_table(list(map(_cell, frame)), rows, numeric))
         elif not sentences:
             console.print("None.")
         for sentence in sentences:
@@ -37,9 +36,9 @@ def print_summary(summary: Summary, top: int) -> None:
     section("Samples", _windows(summary.samples), *obstacle)
     unchecked = ["Without samples, no column was checked against the label."] if summary.obstacle else []
     section("What may leak", None, *summary.caveats, *unchecked)
-    if around := summary.neighbourhood:
-        left_out = [f"{around.ties_left_out:,} more ties are not shown."] if around.ties_left_out else []
-        section(f"Around {_described(around.centre)}, {summary.when}", _ties(around), *left_out)
+    if neighbourhood := summary.neighbourhood:
+        left_out = [f"{count:,} more ties are not shown."] if (count := neighbourhood.ties_left_out) else []
+        section(f"Around {_describe(neighbourhood.centre)}, {summary.when}", _ties(neighbourhood), *left_out)
 
 
 def _findings(findings: pd.DataFrame, top: int) -> pd.DataFrame:
@@ -67,13 +66,14 @@ def _windows(samples: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(rate=frame["positives"] / frame["samples"])
 
 
-def _ties(around: Neighbourhood) -> pd.DataFrame:
-    rows = [(tie.kind, tie.value, tie.related, [_described(firm) for firm in tie.shown]) for tie in around.ties]
+def _ties(neighbourhood: Neighbourhood) -> pd.DataFrame:
+    rows = [(tie.kind, tie.value, tie.related, list(map(_describe, tie.shown))) for tie in neighbourhood.ties]
     return pd.DataFrame(rows, columns=["tie", "value", "related", "those with the most events"])
 
 
-def _described(firm: Firm) -> str:
-    return " ".join(filter(None, [firm.enterprise_id, firm.name, firm.record and f"({firm.record})"]))
+def _describe(enterprise: EnterpriseSummary) -> str:
+    record = enterprise.record and f"({enterprise.record})"
+    return " ".join(filter(None, [enterprise.enterprise_id, enterprise.name, record]))
 
 
 def _with_total(frame: pd.DataFrame) -> pd.DataFrame:
@@ -81,16 +81,6 @@ def _with_total(frame: pd.DataFrame) -> pd.DataFrame:
         return frame
     total = dict.fromkeys(frame.columns, "") | {frame.columns[0]: "total", **frame.select_dtypes("number").sum()}
     return pd.concat([frame, pd.DataFrame([total])], ignore_index=True)
-
-
-def _table(frame: pd.DataFrame) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name, column in frame.items():
-        number = pd.api.types.is_numeric_dtype(column)
-        table.add_column(_cell(name), justify="right" if number else "left", no_wrap=number, overflow="fold")
-    for row in frame.itertuples(index=False):
-        table.add_row(*map(_cell, row))
-    return table
 
 
 def _cell(value: object) -> str:

@@ -11,9 +11,9 @@ from gnn_tax.baselines.mlp import MLP
 from gnn_tax.baselines.sequence.models import CNN
 from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
+from gnn_tax.explain.contact_weight import contact_weights
 from gnn_tax.explain.explanation import explain
-from gnn_tax.explain.sharing import contact_weights
-from gnn_tax.explain.words import cause_records, lines
+from gnn_tax.explain.text import cause_records, explanation_lines
 from gnn_tax.graph.days import to_day
 from gnn_tax.models.contagion import Contagion
 from gnn_tax.tables.build import make_tables
@@ -48,7 +48,7 @@ def score_of(fitted, frames, enterprise):
 
 @pytest.fixture(scope="module")
 def planted():
-    """`victim` shares a phone with `guilty` and `bystander`, an e-mail with 80 clean firms, and is owned by `owner`."""
+    """`victim` shares a phone with `guilty` and `bystander`, an e-mail with 80 others, and is owned by `owner`."""
     frames, crowd = toy(1000, signal="graph"), [f"clean{number}" for number in range(80)]
     added = {
         "enterprises": pd.DataFrame({"enterprise_id": ["victim", "guilty", "bystander", "owner", *crowd]}).assign(
@@ -74,18 +74,18 @@ def planted():
 def test_names_the_guilty_neighbour_whose_removal_matters_most(planted, model):
     frames, task = planted
     fitted = fit(model, task, Context(seed=1))  # so brief a fit does not find the neighbours from every seed
-    found = explain(fitted, task.inputs, "victim", AS_OF, candidates=6)
-    records = pd.DataFrame(cause_records(found))
+    explanation = explain(fitted, task.inputs, "victim", AS_OF, candidates=6)
+    records = pd.DataFrame(cause_records(explanation))
     first = records.groupby("type").first()
     assert first["enterprise_id"][["enterprise", "event"]].tolist() == ["guilty", "guilty"]
     assert "13800001234" in first["description"]["tie"]
-    assert "guilty has 3 tax_arrears and shares phone" in "\n".join(lines(found, 3))
-    assert found.snapshot.exists.sum() < 100
+    assert "guilty has 3 tax_arrears and shares phone" in "\n".join(explanation_lines(explanation, 3))
+    assert explanation.snapshot.exists.sum() < 100
 
     def score_without(table, column, value):
         return score_of(fitted, frames | {table: frames[table][frames[table][column] != value]}, "victim")
 
-    assert expit(found.log_odds) == pytest.approx(score_of(fitted, frames, "victim"), rel=1e-4)
+    assert expit(explanation.log_odds) == pytest.approx(score_of(fitted, frames, "victim"), rel=1e-4)
     named = score_without("links", "enterprise_id", "guilty")
     assert named == pytest.approx(first["score_without"]["enterprise"], rel=1e-3)
     others = [
@@ -136,9 +136,9 @@ def test_shap_of_a_users_linear_model_is_exact(by_debt):
 def test_a_graph_models_own_attributes_and_known_labels_are_tested(by_debt):
     frames, _, debtor = by_debt
     task = prepare(make_tables(**with_labels(frames)), task=TaskSettings(horizon="1y"))
-    found = explain(fit(Contagion(steps=60, members=2), task), task.inputs, debtor, AS_OF, candidates=2)
-    assert found.columns.table.set_index("column")["occlusion"].idxmax() == "f2_debt"
-    assert any("itself: every positive label" in record["description"] for record in cause_records(found))
+    explanation = explain(fit(Contagion(steps=60, members=2), task), task.inputs, debtor, AS_OF, candidates=2)
+    assert explanation.columns.table.set_index("column")["occlusion"].idxmax() == "f2_debt"
+    assert any("itself: every positive label" in record["description"] for record in cause_records(explanation))
 
 
 def test_contact_weights_recover_a_known_dilution(planted):
@@ -162,3 +162,10 @@ def test_mistakes_are_named(planted, enterprise, as_of, message):
     _, task = planted
     with pytest.raises(UserError, match=message):
         explain(fit(Rule({"f2_debt": 1.0}), task), task.inputs, enterprise, as_of)
+
+
+@pytest.mark.parametrize(("name", "value"), [("candidates", 0), ("background", 2.5), ("seed", -1)])
+def test_settings_are_checked_from_python(planted, name, value):
+    _, task = planted
+    with pytest.raises(UserError, match=f"{name}={value} must be"):
+        explain(fit(Rule({"f2_debt": 1.0}), task), task.inputs, "victim", AS_OF, **{name: value})

@@ -1,6 +1,7 @@
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,12 +17,15 @@ OFFICE, MOBILE = "13702468135", "13913572468"
 
 def small():
     """a, b and 007 share a phone, a and b another too; `late` joins in 2020; b owns a, and a owns b."""
-    firms = [("a", "甲公司", "2010-01-01"), ("b", "[b]乙 $x$", "2010-01-01"), ("007", "同名", "2010-01-01")]
-    firms.append(("late", "同名", "2020-01-01"))
-    links = [(firm, "phone", OFFICE) for firm, *_ in firms] + [("a", "phone", MOBILE), ("b", "phone", MOBILE)]
+    enterprises = [("a", "甲公司", "2010-01-01"), ("b", "[b]乙 $x$", "2010-01-01"), ("007", "同名", "2010-01-01")]
+    enterprises.append(("late", "同名", "2020-01-01"))
+    links = [(enterprise, "phone", OFFICE) for enterprise, *_ in enterprises] + [
+        ("a", "phone", MOBILE),
+        ("b", "phone", MOBILE),
+    ]
     events = [("b", "2015-03-01"), ("b", "2016-03-01"), ("007", "2020-03-01")]
     return {
-        "enterprises": pd.DataFrame(firms, columns=["enterprise_id", "name", "founded"]),
+        "enterprises": pd.DataFrame(enterprises, columns=["enterprise_id", "name", "founded"]),
         "links": pd.DataFrame(links, columns=["enterprise_id", "kind", "value"]),
         "relations": pd.DataFrame({"source_id": ["a", "b"], "target_id": ["b", "a"], "kind": "owns"}),
         "events": pd.DataFrame(events, columns=["enterprise_id", "date"]).assign(kind="tax_arrears"),
@@ -50,23 +54,25 @@ def test_counts_equal_those_made_by_hand(as_of, sizes, derived, hub):
 
 
 def test_a_neighbourhood_shows_the_worst_first_and_only_the_past():
-    around = summarise(make_tables(**small()), as_of="2019-01-01", enterprise="甲公司", top=1).neighbourhood
-    assert [(tie.value, tie.related) for tie in around.ties] == [
+    neighbourhood = summarise(make_tables(**small()), as_of="2019-01-01", enterprise="甲公司", top=1).neighbourhood
+    assert [(tie.value, tie.related) for tie in neighbourhood.ties] == [
         (OFFICE, 2),
         (MOBILE, 1),
         ("outgoing", 1),
         ("incoming", 1),
     ]
-    assert [(firm.enterprise_id, firm.events) for firm in around.ties[0].shown] == [("b", {"tax_arrears": 2})]
+    assert [(enterprise.enterprise_id, enterprise.events) for enterprise in neighbourhood.ties[0].shown] == [
+        ("b", {"tax_arrears": 2})
+    ]
 
 
 def test_of_many_ties_those_with_events_are_kept():
     frames = small()
     spare = pd.DataFrame({"enterprise_id": "a", "kind": "account", "value": [f"no. {n}" for n in range(30)]})
     frames["links"] = pd.concat([frames["links"], spare])
-    around = summarise(make_tables(**frames), enterprise="a").neighbourhood
-    assert (len(around.ties), around.ties_left_out) == (MOST_TIES, 34 - MOST_TIES)
-    assert {OFFICE, MOBILE} < {tie.value for tie in around.ties}
+    neighbourhood = summarise(make_tables(**frames), enterprise="a").neighbourhood
+    assert (len(neighbourhood.ties), neighbourhood.ties_left_out) == (MOST_TIES, 34 - MOST_TIES)
+    assert {OFFICE, MOBILE} < {tie.value for tie in neighbourhood.ties}
 
 
 @pytest.mark.parametrize(
@@ -77,14 +83,24 @@ def test_an_enterprise_that_cannot_be_drawn_is_explained(enterprise, message):
         summarise(make_tables(**small()), as_of="2019-01-01", enterprise=enterprise)
 
 
+def test_settings_are_checked_and_converted_from_python():
+    tables = make_tables(**small())
+    assert len(summarise(tables, top=np.int64(1)).hubs) == 1
+    for name, value in {"top": 0, "protocol": "random"}.items():
+        with pytest.raises(UserError, match=f"{name}={value} must be"):
+            summarise(tables, **{name: value})
+
+
 def test_the_command_shows_findings_samples_and_leaks(tmp_path, capsys):
     frames = toy(2000)
-    firms, events = frames["enterprises"], frames["events"]
-    firms["status"] = firms.enterprise_id.isin(events.query("kind == 'tax_arrears'").enterprise_id).astype(int)
+    enterprises, events = frames["enterprises"], frames["events"]
+    enterprises["status"] = enterprises.enterprise_id.isin(events.query("kind == 'tax_arrears'").enterprise_id).astype(
+        int
+    )
     frames["events"] = pd.concat([events, events.iloc[:3].assign(enterprise_id="=nobody")])
     assert main(["inspect", *save(frames, tmp_path / "data")]) == 0
     printed = capsys.readouterr().out
-    samples = firms.query("founded <= '2019-01-01'").enterprise_id
+    samples = enterprises.query("founded <= '2019-01-01'").enterprise_id
     positives = samples.isin(events.query("kind == 'tax_arrears' and date >= '2020-01-01'").enterprise_id).sum()
     assert re.search(rf"test +2020-01-01 +{len(samples):,} +{positives} ", printed)
     assert re.search(r"events .* 3 .*=nobody", printed)

@@ -1,0 +1,46 @@
+"""The ties of one enterprise in a snapshot: its contacts and its relations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gnn_tax.graph.snapshot import Snapshot
+from gnn_tax.graph.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Tie:
+    """One contact of an enterprise, or its relations of one kind and direction.
+
+    Args:
+        holder: The enterprise, as its row in the timeline.
+        kind: The kind of link or relation.
+        others: The enterprises at the other end, `[num_others]`.
+        contact: The contact's row in the timeline, or None for relations.
+        outgoing: Whether `holder` is the source of the relations.
+    """
+
+    holder: int
+    kind: str
+    others: np.ndarray
+    contact: int | None = None
+    outgoing: bool = False
+
+    def value(self, timeline: Timeline) -> str:
+        """The contact's value in `timeline`, such as a phone number, or else the direction of the relations."""
+        if self.contact is None:
+            return "outgoing" if self.outgoing else "incoming"
+        return timeline.contacts[self.kind]["value"][self.contact].as_py()
+
+
+def ties_of(snapshot: Snapshot, holder: int) -> list[Tie]:
+    """The contacts of the enterprise `holder` in `snapshot`, shared or not, and then its relations."""
+    ties = [
+        Tie(holder, kind, links.enterprise[(links.contact == contact) & (links.enterprise != holder)], contact)
+        for kind, links in snapshot.links.items()
+        for contact in links.contact[links.enterprise == holder].tolist()
+    ]
+    for kind, edges in snapshot.relations.items():
+        directions = {True: edges.target[edges.source == holder], False: edges.source[edges.target == holder]}
+        ties += [Tie(holder, kind, others, None, outgoing) for outgoing, others in directions.items() if len(others)]
+    return ties
