@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from gnn_tax.errors import UserError
 
 
-def checked(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Boolean labels and float64 scores, both [rows]."""
+def check_scores(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return `labels` as booleans and `scores` as float64, both `[num_rows]`, or raise a `UserError`."""
     labels, scores = np.asarray(labels), np.asarray(scores, dtype=np.float64)
     if labels.ndim != 1 or labels.shape != scores.shape:
         raise UserError(f"Expected one score per label, got shapes {scores.shape} and {labels.shape}.")
@@ -23,7 +23,8 @@ def checked(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarra
     return positive, scores
 
 
-def checked_probabilities(scores: ArrayLike) -> np.ndarray:
+def check_probabilities(scores: ArrayLike) -> np.ndarray:
+    """Return `scores` as float64, or raise a `UserError` if any lies outside [0, 1]."""
     scores = np.asarray(scores, dtype=np.float64)
     if not ((scores >= 0) & (scores <= 1)).all():
         raise UserError("A model's scores must be probabilities, from 0 to 1, with no NaN.")
@@ -32,33 +33,40 @@ def checked_probabilities(scores: ArrayLike) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Counts at each distinct score that a positive holds, best first.
+    """Counts at each level, a distinct score that a positive holds, best first.
 
-    Arrays are [..., levels]. Leading axes hold resamples, and each metric then has one value for each.
-    A metric that needs a class which is absent is NaN.
+    Leading axes hold resamples, and each metric then has one value for each. A metric that needs a class which is
+    absent is NaN.
+
+    Args:
+        positives: The positives at each level, `[..., num_levels]`.
+        negatives_above: The negatives that score higher, `[..., num_levels]`.
+        negatives_through: The negatives that score higher or the same, `[..., num_levels]`.
+        negatives: The number of negatives in all, `[...]`.
     """
 
     positives: np.ndarray
     negatives_above: np.ndarray
-    negatives_through: np.ndarray  # above or tied
-    negatives: np.ndarray  # [...], in all
+    negatives_through: np.ndarray
+    negatives: np.ndarray
 
     @classmethod
     def of(cls, labels: ArrayLike, scores: ArrayLike) -> "Ranking":
-        positive, values = checked(labels, scores)
+        """Rank binary `labels` by `scores`, both `[num_rows]`."""
+        positive, values = check_scores(labels, scores)
         # Sorting values is several times faster than the argsort that scoring row by row needs.
         return cls.of_sorted(values[positive], np.sort(values[~positive]))
 
     @classmethod
-    def of_sorted(cls, positives: np.ndarray, others: np.ndarray) -> "Ranking":
-        """From the scores of each class, the negatives' in rising order."""
+    def of_sorted(cls, positives: np.ndarray, negatives: np.ndarray) -> "Ranking":
+        """Rank the scores of `positives` among those of `negatives`, which must be in rising order."""
         levels, counts = np.unique(positives, return_counts=True)
-        above = len(others) - np.searchsorted(others, levels, side="right")
-        through = len(others) - np.searchsorted(others, levels, side="left")
-        return cls(counts[::-1], above[::-1], through[::-1], np.asarray(len(others)))
+        above = len(negatives) - np.searchsorted(negatives, levels, side="right")
+        through = len(negatives) - np.searchsorted(negatives, levels, side="left")
+        return cls(counts[::-1], above[::-1], through[::-1], np.asarray(len(negatives)))
 
-    def coarsened(self, levels: int) -> "Ranking":
-        """At most `levels` levels of about equally many positives, made by tying neighbours."""
+    def coarsen(self, levels: int) -> "Ranking":
+        """Tie neighbouring levels until at most `levels` are left, each with about equally many positives."""
         if len(self.positives) <= levels:
             return self
         found = np.cumsum(self.positives)
@@ -68,11 +76,13 @@ class Ranking:
         return Ranking(positives, self.negatives_above[first], self.negatives_through[last], self.negatives)
 
     def pr_auc(self) -> np.ndarray:
+        """Average precision: the mean, over the positives, of the precision at their level."""
         found = np.cumsum(self.positives, axis=-1, dtype=np.float64)
         precision = found / np.maximum(found + self.negatives_through, 1)
         return ratio(np.vecdot(precision, self.positives), self.positives.sum(-1))
 
     def roc_auc(self) -> np.ndarray:
+        """The share of positive-negative pairs that are in the right order, a tie counting half."""
         beaten_by = (self.negatives_above + self.negatives_through) / 2
         pairs = self.positives.sum(-1, dtype=np.float64) * self.negatives
         return 1 - ratio(np.vecdot(beaten_by, self.positives), pairs)
@@ -92,6 +102,6 @@ class Ranking:
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> np.ndarray:
-    """NaN for 0 / 0, without a warning."""
+    """Divide `part` by `whole`, with NaN for 0 / 0 and no warning."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.divide(part, whole, dtype=np.float64)

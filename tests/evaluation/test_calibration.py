@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.calibration import Platt
@@ -15,6 +16,18 @@ def test_it_undoes_a_class_weight():
     platt = Platt.fit(labels, expit((logits + 3.5) / 2))
     assert (platt.slope, platt.intercept) == pytest.approx((2, -3.5), abs=0.06)
     assert platt(expit((logits + 3.5) / 2)).mean() == pytest.approx(labels.mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("noise", [0, 1], ids=["separable", "overlapping"])
+def test_the_fit_is_scikit_learns_on_smoothed_targets(noise):
+    rng = np.random.default_rng(1)
+    logits = rng.normal(-2, 1, 2000)
+    labels = logits + noise * rng.normal(size=2000) > 0
+    targets = np.where(labels, (labels.sum() + 1) / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
+    expected = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000)
+    expected.fit(np.tile(logits, 2)[:, None], np.repeat([1, 0], 2000), np.append(targets, 1 - targets))
+    platt = Platt.fit(labels, expit(logits))
+    assert (platt.slope, platt.intercept) == pytest.approx((expected.coef_[0, 0], expected.intercept_[0]), rel=1e-4)
 
 
 @pytest.mark.parametrize(
