@@ -7,31 +7,22 @@ Runs that differ only in their seed make one row. Rows are paired only if they w
 """
 
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
-from gnn_tax.report.options import Options
+from gnn_tax.report.options import Options, as_list
 from gnn_tax.runs.folder import REPORT
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Write the report that the command line's `arguments` ask for."""
     config = compose("report", arguments)
-    roots = [Path(root).expanduser() for root in _texts(config["runs"]) if root]
+    roots = [root for root in as_list(config["runs"]) if root]
     if not roots:
         raise UserError("runs is empty. Give the folder of a run or a sweep, as runs=DIR.")
-    options = Options(
-        reference="+".join(_texts(config["reference"])) or None,
-        metrics=_texts(config["metrics"]),
-        figures=_texts(config["figures"]),
-        **{key: config[key] for key in ("split", "resamples", "confidence", "seed", "digits")},
-    )
+    options = Options(**{field.name: config[field.name] for field in fields(Options)})
     from gnn_tax.report.output import write_report
 
-    write_report(roots, Path(str(config["out"])).expanduser() if config["out"] else roots[0] / REPORT, options)
-
-
-def _texts(value: Any) -> list[str]:
-    """One value stands for a list of one."""
-    return [str(item) for item in (value if isinstance(value, list) else [value]) if item is not None]
+    write_report(roots, str(config["out"] or Path(roots[0]) / REPORT), options)

@@ -32,12 +32,15 @@ def write_csv(table: pa.Table, path: Path, guard: bool = True, bom: bool = False
         pyarrow.csv.write_csv(table, stream, pyarrow.csv.WriteOptions(quoting_header=quoting))
 
 
-def records_csv(records: Iterable[dict[str, Any]]) -> bytes:
-    """A small guarded CSV file with a row for each of `records`, whose columns may mix types. `notes` comes last."""
+def records_csv(records: Iterable[dict[str, Any]], last: str | None = None) -> bytes:
+    """A small guarded CSV file with a row for each of `records`, whose columns may mix types.
+
+    Columns come in the order in which they are first seen, except that the one named `last` ends each row.
+    """
     import pandas as pd
 
     frame = pd.DataFrame(records).map(_guard_cell)
-    frame = frame[sorted(frame.columns, key=lambda column: column == "notes")]
+    frame = frame[sorted(frame.columns, key=lambda column: column == last)]
     return frame.rename(columns=_guard_cell).to_csv(index=False).encode("utf-8-sig")
 
 

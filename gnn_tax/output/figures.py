@@ -51,7 +51,7 @@ STYLE: dict[Any, Any] = {
 
 @contextmanager
 def paper_style(text: str) -> Iterator[None]:
-    """Draw inside this. `text` is whatever users' words the figures will show."""
+    """Set the style of the figures drawn inside, with a font for `text`, the users' words that they will show."""
     wide = cell_len(text) > len(text)
     fallback = _chinese_font() if wide else []
     # Publishers ask for embedded TrueType, which the outlines of most Chinese fonts are not.
@@ -73,11 +73,19 @@ def _chinese_font() -> list[str]:
 
 
 def line_style(index: int) -> dict[str, Any]:
+    """The colour and dashes of the line numbered `index`, as Matplotlib's keywords."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index // len(COLOURS) % len(DASHES)]}
 
 
 def render(figure: Figure, heading: str, notes: Sequence[str], formats: Sequence[str]) -> dict[str, bytes]:
-    """The figure's files. Its heading and notes are drawn in, so that they travel with it."""
+    """Draw a heading and notes into a figure, so that they travel with it, and return its file in each format.
+
+    Args:
+        figure: The finished plot, which is changed in place.
+        heading: The text above it.
+        notes: The small print below it, a paragraph each.
+        formats: Suffixes such as `pdf`, `svg` and `png`.
+    """
     box = figure.get_tightbbox()
     width, height = figure.get_size_inches()
     title = textwrap.fill(heading, int(box.width * 15))

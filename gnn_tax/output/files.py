@@ -45,7 +45,10 @@ def write_json(path: Path, content: Any) -> None:
 
 @contextmanager
 def new_output(out: Path, folder: bool) -> Iterator[Path]:
-    """A path to write to, which becomes `out` at the end. An empty file or folder there counts as free."""
+    """Yield a path to write to, a `folder` or else a file, which becomes `out` at the end.
+
+    Anything already at `out` is refused, unless it is empty.
+    """
     try:
         _refuse_taken(out, folder)
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -65,21 +68,30 @@ def new_output(out: Path, folder: bool) -> Iterator[Path]:
         raise UserError(f"Cannot export to {out}: {error}") from error
 
 
-def save_files(files: Mapping[str, bytes | None], out: Path) -> None:
-    """None stands for a file that has no content this time. An earlier one would pass for today's, so it goes."""
+def save_files(files: Mapping[str, bytes | None], out: Path, quiet: bool = False) -> None:
+    """Write files to a folder, in order, over any that have their names.
+
+    Args:
+        files: The content by path within the folder. None removes an earlier file, which would pass for today's.
+        out: The folder, which is made if need be.
+        quiet: Whether to leave out the message about each file.
+    """
     for name, content in files.items():
         path = out / name
         try:
             if content is not None:
                 verb = "Replaced" if path.exists() else "Wrote"
-                out.mkdir(parents=True, exist_ok=True)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
-                echo(f"{verb} {path}")
             elif path.exists():
+                verb = "Removed the earlier"
                 path.unlink()
-                echo(f"Removed the earlier {path}")
+            else:
+                continue
         except OSError as error:
             raise UserError(f"Cannot write {path}: {error.strerror}. Choose another out=.") from error
+        if not quiet:
+            echo(f"{verb} {path}")
 
 
 def _refuse_taken(out: Path, folder: bool) -> None:

@@ -29,8 +29,11 @@ def terminal_table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]],
     """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for header in headers:
-        right = header in numeric
-        table.add_column(header, justify="right" if right else "left", no_wrap=right, overflow="fold")
+        if header in numeric:
+            # A number that has no room ends in an ellipsis, so it cannot pass for a shorter one.
+            table.add_column(header, justify="right", no_wrap=True, overflow="ellipsis")
+        else:
+            table.add_column(header, overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table

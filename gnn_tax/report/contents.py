@@ -1,171 +1,146 @@
 """Which tables a report has, and what stands in them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from gnn_tax.evaluation.metrics import RANKING_METRICS, auc_grade
-from gnn_tax.report.comparison import EVERYONE, Comparison, Contest
-from gnn_tax.report.rows import Footnotes, Row
-from gnn_tax.report.runs import Run, flatten
+from gnn_tax.report.comparison import Comparison
+from gnn_tax.report.options import Options
+from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Footnotes, Row
+from gnn_tax.report.runs import format_config
 from gnn_tax.report.table import (
     TITLES,
-    Block,
     Cell,
-    Table,
-    counted,
+    Cells,
+    ReportTable,
+    Subtable,
     difference_cells,
+    format_counts,
     mean_cell,
-    metric_cells,
-    seeds_cell,
-    time_cell,
+    result_cells,
 )
-
-Cells = dict[str, Cell]
 
 HEADLINE = ("pr_auc", "chance", *list(RANKING_METRICS)[1:], "brier")
-DECISIONS = (
-    "accuracy",
-    "accuracy_majority",
-    "accuracy_positive",
-    "accuracy_negative",
-    "recall_at_threshold",
-    "false_alarm_rate",
-)
+ACCURACIES = ("accuracy", "accuracy_majority", "accuracy_positive", "accuracy_negative")
+DECISIONS = (*ACCURACIES, "recall_at_threshold", "false_alarm_rate")
 CONFUSION = ("true_negatives", "false_positives", "false_negatives", "true_positives")
 
 
-class Contents:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self._options = comparison.options
-        self._footnotes = Footnotes(comparison.rows)
+def main_tables(comparison: Comparison) -> list[ReportTable]:
+    """The tables of `comparison` that are fit for a paper, less any that would be empty."""
+    tables = [_results(comparison), _differences(comparison), _slices(comparison), _decisions(comparison)]
+    return [table for table in tables if table.subtables]
 
-    def tables(self) -> list[Table]:
-        """Those fit for a paper."""
-        tables = [self._results(), self._differences(), self._slices(), self._decisions()]
-        return [table for table in tables if table.blocks]
 
-    def appendix(self) -> list[Table]:
-        return [table for table in (self._settings(), self._runs()) if table.columns]
+def appendix_tables(comparison: Comparison) -> list[ReportTable]:
+    """The settings that differ within `comparison`, if any do, and its single runs."""
+    return [table for table in (_settings(comparison), _runs(comparison)) if table.columns]
 
-    def _results(self) -> Table:
-        def cells(row: Row) -> Cells:
-            metrics = metric_cells(row, HEADLINE, self._options.digits)
-            return {"Seeds": seeds_cell(row), **metrics, "Time (s)": time_cell(row)}
 
-        caption = (
-            "Mean ± standard deviation over seeds. PR-AUC is average precision, and chance is that of a "
-            "random ranking. P@ and R@ are precision and recall among the highest scores. Time is fitting "
-            "and scoring."
-        )
-        return self._by_row("results", "Results", caption, cells)
+def _results(comparison: Comparison) -> ReportTable:
+    caption = (
+        "Mean ± standard deviation over seeds. PR-AUC is average precision, and chance is that of a random ranking. "
+        "P@ and R@ are precision and recall among the highest scores. Time is fitting and scoring."
+    )
+    digits = comparison.options.digits
+    return _by_row(comparison, "results", "Results", caption, lambda row: [result_cells(row, HEADLINE, digits)])
 
-    def _differences(self) -> Table:
-        blocks = [
-            self._part_block(contest, EVERYONE, len(self._options.metrics))
-            for contest in self._comparison.contests
-            if contest.parts[EVERYONE].differences
-        ]
-        caption = (
-            f"Each row's mean over seeds minus the reference's, with a {self._options.confidence * 100:g}% "
-            f"paired bootstrap interval from {self._options.resamples:,} resamples of enterprises; bold "
-            "where it excludes zero. The interval with seeds also allows for their luck. Neither allows "
-            "for dependence within hubs or for multiple comparisons."
-        )
-        if self._options.reference is None:
-            caption += " The reference is the row with the best validation PR-AUC."
-        return Table("differences", "Paired differences", caption, blocks, self._footnotes)
 
-    def _slices(self) -> Table:
-        contests = self._comparison.contests
-        blocks = [self._part_block(one, name, 1) for one in contests for name in one.parts if name != EVERYONE]
-        caption = (
-            "Each slice is ranked on its own, so read a figure against that slice's chance level. Repeat "
-            "offenders had a target event before the sample's date; linked enterprises were tied to "
-            "another by then. Intervals are paired bootstrap intervals, bold where they exclude zero."
-        )
-        return Table("slices", "Slices", caption, blocks, self._footnotes)
+def _differences(comparison: Comparison) -> ReportTable:
+    options = comparison.options
+    subtables = [_paired(one, ALL_SAMPLES, options) for one in comparison.groups if one.slices[ALL_SAMPLES].differences]
+    caption = (
+        f"Each row's mean over seeds minus the reference's, with a {options.confidence * 100:g}% paired bootstrap "
+        f"interval from {options.resamples:,} resamples of enterprises; bold where it excludes zero. The interval with "
+        "seeds also allows for their luck. Neither allows for dependence within hubs or for multiple comparisons."
+    )
+    if options.reference is None:
+        caption += " The reference is the row with the best validation PR-AUC."
+    return ReportTable("differences", "Paired differences", caption, subtables, Footnotes(comparison.rows))
 
-    def _decisions(self) -> Table:
-        def cells(row: Row) -> Cells:
-            means = {key: float(np.mean([one[key] for one in row.metrics])) for key in (*CONFUSION, "roc_auc")}
-            grade = auc_grade(means["roc_auc"])
-            metrics = metric_cells(row, DECISIONS, self._options.digits)
-            return {**metrics, "AUC grade": Cell(grade, {**means, "auc_grade": grade})}
 
-        rates = sorted({row.settings.get("false_alarm_rate", "(unrecorded)") for row in self._comparison.rows})
-        caption = (
-            "Lee and Kim's accuracies, with an alarm where the model's own probability exceeds 0.5; always "
-            "naming the larger class scores Majority. The threshold was set on validation rows for a "
-            f"false-alarm rate of {' or '.join(rates)}. The grade is Zheng and Li's word for the ROC-AUC."
-        )
-        return self._by_row("decisions", "The papers' measures", caption, cells)
+def _slices(comparison: Comparison) -> ReportTable:
+    groups, options = comparison.groups, comparison.options
+    subtables = [_paired(group, name, options) for group in groups for name in group.slices if name != ALL_SAMPLES]
+    caption = (
+        "Each slice is ranked on its own, so read a figure against that slice's chance level. Repeat "
+        "offenders had a target event before the sample's date; linked enterprises were tied to "
+        "another by then. Intervals are paired bootstrap intervals, bold where they exclude zero."
+    )
+    return ReportTable("slices", "Slices", caption, subtables, Footnotes(comparison.rows))
 
-    def _settings(self) -> Table:
-        rows = self._comparison.rows
-        keys = sorted({key for row in rows for key in row.settings})
-        varied = [key for key in keys if len({row.settings[key] for row in rows if key in row.settings}) > 1]
 
-        def cells(row: Row) -> Cells:
-            return {key: Cell(row.settings[key], {key: row.settings[key]}) for key in varied if key in row.settings}
+def _decisions(comparison: Comparison) -> ReportTable:
+    def lines(row: Row) -> Iterator[Cells]:
+        means = {key: float(row.values(key).mean()) for key in (*CONFUSION, "roc_auc")}
+        grade = auc_grade(means["roc_auc"])
+        metrics = {TITLES[key]: mean_cell(row, key, row.values(key), comparison.options.digits) for key in DECISIONS}
+        yield {**metrics, "AUC grade": Cell(grade, {**means, "auc_grade": grade})}
 
-        return self._by_row("settings", "Settings", "Every setting whose value differs between rows.", cells)
+    rates = sorted({row.settings.get("false_alarm_rate", "(unrecorded)") for row in comparison.rows})
+    caption = (
+        "Lee and Kim's accuracies, with an alarm where the model's own probability exceeds 0.5; always "
+        "naming the larger class scores Majority. The threshold was set on validation rows for a "
+        f"false-alarm rate of {' or '.join(rates)}. The grade is Zheng and Li's word for the ROC-AUC."
+    )
+    return _by_row(comparison, "decisions", "The papers' measures", caption, lines)
 
-    def _runs(self) -> Table:
-        def cells(run: Run, metrics: dict[str, float]) -> Cells:
-            facts = ", ".join(f"{key}={value}" for key, value in flatten(run.record["facts"]).items())
+
+def _settings(comparison: Comparison) -> ReportTable:
+    configs = [row.settings for row in comparison.rows]
+    keys = sorted({key for config in configs for key in config})
+    varied = [key for key in keys if len({config[key] for config in configs if key in config}) > 1]
+
+    def lines(row: Row) -> Iterator[Cells]:
+        yield {key: Cell(row.settings[key], {key: row.settings[key]}) for key in varied if key in row.settings}
+
+    return _by_row(comparison, "settings", "Settings", "Every setting whose value differs between rows.", lines)
+
+
+def _runs(comparison: Comparison) -> ReportTable:
+    def lines(row: Row) -> Iterator[Cells]:
+        for run, metrics in zip(row.runs, row.metrics, strict=True):
+            facts = ", ".join(f"{key}={value}" for key, value in format_config(run.record["facts"]).items())
             digests = {f"{part}_digest": digest for part, digest in run.origin.items()}
-            return {
+            yield {
                 "Seed": Cell(str(run.seed), {"seed": run.seed, **metrics}),
-                **{TITLES[key]: Cell(f"{metrics[key]:.{self._options.digits}f}") for key in ("pr_auc", "roc_auc")},
+                **{TITLES[key]: Cell(f"{metrics[key]:.{comparison.options.digits}f}") for key in ("pr_auc", "roc_auc")},
                 "Folder": Cell(str(run.path), {"folder": str(run.path), **digests}),
                 "Facts": Cell(facts, {"facts": facts}),
             }
 
-        blocks = [
-            self._block(
-                contest,
-                EVERYONE,
-                [
-                    (row, cells(run, dict(metrics)))
-                    for row in contest.section.rows
-                    for run, metrics in zip(row.runs, row.metrics, strict=True)
-                ],
-            )
-            for contest in self._comparison.contests
-        ]
-        return Table("runs", "Runs", "Every run that is counted.", blocks, self._footnotes)
+    return _by_row(comparison, "runs", "Runs", "Every run that is counted.", lines)
 
-    def _by_row(self, name: str, title: str, caption: str, cells: Callable[[Row], Cells]) -> Table:
-        blocks = [
-            self._block(contest, EVERYONE, [(row, cells(row)) for row in contest.section.rows])
-            for contest in self._comparison.contests
-        ]
-        return Table(name, title, caption, blocks, self._footnotes)
 
-    def _part_block(self, contest: Contest, name: str, shown: int) -> Block:
-        """The first `shown` metrics of each row on one part of the samples, beside their differences."""
-        part, digits = contest.parts[name], self._options.digits
-        lines = []
-        for row in contest.section.rows:
-            cells: Cells = {}
-            for metric in self._options.metrics[:shown]:
-                cells[TITLES[metric]] = mean_cell(row, metric, part.values[row][metric], digits)
-                if name != EVERYONE:
-                    cells["Chance"] = mean_cell(row, "chance", [part.positives / part.size] * 2, digits)
-                if row in part.differences:
-                    cells |= difference_cells(metric, part.differences[row][metric], digits)
-                elif part.differences:
-                    cells |= difference_cells(metric, None, digits)
-            lines.append((row, cells))
-        block = self._block(contest, name, lines)
-        block.data["reference"] = contest.reference.name if contest.reference else ""
-        return block
+def _by_row(
+    comparison: Comparison, name: str, title: str, caption: str, lines_of: Callable[[Row], Iterable[Cells]]
+) -> ReportTable:
+    """A table on all samples, with a heading for each group and the lines that `lines_of` gives for each row."""
+    subtables = []
+    for group in comparison.groups:
+        lines = [(row, cells) for row in group.rows for cells in lines_of(row)]
+        subtables.append(_subtable(group, ALL_SAMPLES, comparison.options.split, lines))
+    return ReportTable(name, title, caption, subtables, Footnotes(comparison.rows))
 
-    def _block(self, contest: Contest, name: str, lines: list[tuple[Row, Cells]]) -> Block:
-        part, split = contest.parts[name], self._options.split
-        size = counted(part.size, part.positives, split)
-        data = {"as_of": contest.period, "split": split, "slice": name, "rows": part.size, "positives": part.positives}
-        detail = f"{contest.period} · {size}" if name == EVERYONE else f"{name.capitalize()}: {size}"
-        return Block(contest.section, detail, lines, data)
+
+def _paired(group: ComparisonGroup, name: str, options: Options) -> Subtable:
+    """Each row's metrics on the slice `name`, beside their differences. A true slice shows only the first metric."""
+    results, lines = group.slices[name], []
+    for row in group.rows:
+        cells: Cells = {}
+        for metric in options.metrics if name == ALL_SAMPLES else options.metrics[:1]:
+            cells[TITLES[metric]] = mean_cell(row, metric, results.values[row][metric], options.digits)
+            if name != ALL_SAMPLES:
+                cells["Chance"] = mean_cell(row, "chance", np.array([results.base_rate]), options.digits)
+            if results.differences:
+                cells |= difference_cells(metric, results.differences.get(row, {}).get(metric), options.digits)
+        lines.append((row, cells))
+    return _subtable(group, name, options.split, lines, reference=group.reference.name if group.reference else "")
+
+
+def _subtable(group: ComparisonGroup, name: str, split: str, lines: list[tuple[Row, Cells]], **more: str) -> Subtable:
+    size, positives = group.slices[name].size, group.slices[name].positives
+    lead = f"{group.period} ·" if name == ALL_SAMPLES else f"{name.capitalize()}:"
+    data = {"as_of": group.period, "split": split, "slice": name, "rows": size, "positives": positives, **more}
+    return Subtable(group, f"{lead} {format_counts(size, positives, split)}", lines, data)

@@ -13,12 +13,27 @@ RECALLS = np.linspace(0, 1, 301)[1:] ** 1.5
 
 @dataclass(frozen=True)
 class Curves:
-    recall: np.ndarray  # at FALSE_ALARM_RATES
-    precision: np.ndarray  # at RECALLS
-    bins: np.ndarray  # [3, bins]: rows, sum of scores, positives
+    """One run's ROC, precision-recall and calibration curves.
+
+    Args:
+        recall: At each of `FALSE_ALARM_RATES`.
+        precision: At each of `RECALLS`.
+        bins: The rows, the sum of scores and the positives in each calibration bin, `[3, num_bins]`.
+    """
+
+    recall: np.ndarray
+    precision: np.ndarray
+    bins: np.ndarray
 
     @classmethod
     def of(cls, labels: np.ndarray, raw_scores: np.ndarray, scores: np.ndarray) -> "Curves":
+        """Compute the curves. The first two are NaN unless both classes are present.
+
+        Args:
+            labels: 0 or 1, `[num_samples]`.
+            raw_scores: What the samples are ranked by, `[num_samples]`.
+            scores: The calibrated probabilities, `[num_samples]`.
+        """
         ranking = Ranking.of(labels, raw_scores)
         bins = _calibration_bins(labels, scores)
         if not len(ranking.positives) or not ranking.negatives:
@@ -33,8 +48,8 @@ class Curves:
         return cls(recall, precision, bins)
 
 
-def calibration(seeds: list[Curves]) -> tuple[np.ndarray, np.ndarray]:
-    """The mean score and the share of positives in each bin that is not empty."""
+def calibration_curve(seeds: list[Curves]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean score and the share of positives in each bin that is not empty, pooled over `seeds`."""
     rows, scores, positives = np.sum([one.bins for one in seeds], axis=0)
     return ratio(scores, rows)[rows > 0], ratio(positives, rows)[rows > 0]
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from matplotlib.figure import Figure
+
 from gnn_tax.console import track
 from gnn_tax.output.figures import paper_style, render
-from gnn_tax.report.comparison import Comparison, Contest
-from gnn_tax.report.line_figures import LineFigures
-from gnn_tax.report.panel_figures import PanelFigures
-from gnn_tax.report.rows import Footnotes
+from gnn_tax.report import line_figures, panel_figures
+from gnn_tax.report.comparison import Comparison
+from gnn_tax.report.options import Options
+from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup
 
 BAND = "Lines are means over seeds, and bands their range."
 CAPTIONS = {
@@ -26,45 +28,49 @@ CAPTIONS = {
 
 @dataclass(frozen=True)
 class Drawing:
+    """A rendered figure.
+
+    Args:
+        name: The stem of its files.
+        heading: The title of its comparison group.
+        caption: How to read it.
+        files: Its content by format.
+    """
+
     name: str
-    section: str
+    heading: str
     caption: str
-    files: dict[str, bytes]  # by format
+    files: dict[str, bytes]
 
 
 def draw_figures(comparison: Comparison) -> list[Drawing]:
-    if not comparison.options.figures:
+    """Render the figures of each group in `comparison`. Their names are numbered if there are several groups."""
+    options, groups = comparison.options, comparison.groups
+    if not options.figures:
         return []
-    words = [contest.section.title for contest in comparison.contests]
-    words += [text for row in comparison.rows for text in (row.name, *row.warnings)]
-    numbered = list(enumerate(comparison.contests, start=1))
-    with paper_style(" ".join(words)):
-        return [
-            drawing
-            for number, contest in track(numbered, "Drawing figures")
-            for drawing in _draw(comparison, contest, f"_{number}" if len(numbered) > 1 else "")
-        ]
-
-
-def _draw(comparison: Comparison, contest: Contest, suffix: str) -> list[Drawing]:
-    options, footnotes = comparison.options, Footnotes(contest.section.rows)
-    lines = LineFigures(contest, comparison.curves, footnotes.label)
-    panels = PanelFigures(contest, options, footnotes.label)
-    figures = {
-        "ablation": panels.ablation(),
-        "pr": lines.precision_recall(),
-        "roc": lines.roc(),
-        "calibration": lines.calibration(),
-        "weight_search": lines.weight_search(),
-        "confusion": panels.confusion(),
-        "slices": panels.slices(),
-    }
+    words = [group.title for group in groups] + [text for row in comparison.rows for text in (row.name, *row.warnings)]
     # The page shows the SVG.
     formats = list(dict.fromkeys(["svg", *options.figures]))
     drawings = []
-    for name, figure in figures.items():
-        if figure is not None:
-            rows = "validation rows" if name == "weight_search" else f"{options.split} rows, {contest.period}"
-            files = render(figure, f"{contest.section.title} · {rows}", footnotes.lines, formats)
-            drawings.append(Drawing(name + suffix, contest.section.title, CAPTIONS[name], files))
+    with paper_style(" ".join(words)):
+        for number, group in enumerate(track(groups, "Drawing figures"), start=1):
+            suffix = f"_{number}" if len(groups) > 1 else ""
+            for name, figure in _plot_group(group, options).items():
+                rows = "validation rows" if name == "weight_search" else f"{options.split} rows, {group.period}"
+                files = render(figure, f"{group.title} · {rows}", group.footnotes.lines, formats)
+                drawings.append(Drawing(name + suffix, group.title, CAPTIONS[name], files))
     return drawings
+
+
+def _plot_group(group: ComparisonGroup, options: Options) -> dict[str, Figure]:
+    slices = [name for name in group.slices if name != ALL_SAMPLES]
+    figures = {
+        "ablation": panel_figures.plot_bars(group, [ALL_SAMPLES], options),
+        "pr": line_figures.plot_precision_recall(group),
+        "roc": line_figures.plot_roc(group),
+        "calibration": line_figures.plot_calibration(group),
+        "weight_search": line_figures.plot_weight_search(group),
+        "confusion": panel_figures.plot_confusion(group),
+        "slices": panel_figures.plot_bars(group, slices, options) if slices else None,
+    }
+    return {name: figure for name, figure in figures.items() if figure is not None}

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from gnn_tax.output.csv import records_csv
-from gnn_tax.report.table import Cell, Table
+from gnn_tax.report.table import Cell, ReportTable
 
 # In characters: about what a page holds in a small font.
 LATEX_WIDTH = 125
@@ -30,30 +30,33 @@ LATEX_SYMBOLS = str.maketrans(
 )
 
 
-def as_csv(table: Table) -> bytes:
-    return records_csv(
+def to_csv(table: ReportTable) -> bytes:
+    """The unrounded numbers of `table`, each line with what identifies its row and with its warnings."""
+    records = (
         {
             "name": row.name,
             **{group: row.settings.get(f"{group}.name") for group in ("model", "features", "data")},
             "simulated": row.runs[0].record["simulated"],
             "protocol": row.runs[0].record["protocol"],
-            "samples": block.section.name,
-            **block.data,
+            "samples": subtable.group.name,
+            **subtable.data,
             **{key: value for cell in cells.values() for key, value in cell.data.items()},
             "notes": " ".join(row.warnings),
         }
-        for block in table.blocks
-        for row, cells in block.lines
+        for subtable in table.subtables
+        for row, cells in subtable.lines
     )
+    return records_csv(records, last="notes")
 
 
-def as_markdown(table: Table, notes: Sequence[str]) -> str:
+def to_markdown(table: ReportTable, notes: Sequence[str]) -> str:
+    """A Markdown table for each heading of `table`, with `notes` as a list below."""
     columns = table.columns
     lines = [f"## {table.title}", "", _markdown(table.caption)]
-    for block in table.blocks:
-        lines += ["", f"**{_markdown(block.heading)}**", ""]
+    for subtable in table.subtables:
+        lines += ["", f"**{_markdown(subtable.heading)}**", ""]
         lines += [_markdown_line([Cell("Model"), *map(Cell, columns)]), "|:--|" + "--:|" * len(columns)]
-        lines += map(_markdown_line, table.grid(block, columns))
+        lines += map(_markdown_line, table.grid(subtable, columns))
     return "\n".join([*lines, "", *(f"- {_markdown(note)}" for note in notes)]).rstrip() + "\n"
 
 
@@ -67,7 +70,8 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^#", r"\\\g<0>", " ".join(text.split()))
 
 
-def as_latex(table: Table, notes: Sequence[str]) -> str:
+def to_latex(table: ReportTable, notes: Sequence[str]) -> str:
+    """A booktabs float of `table`, split into panels that fit a page, with `notes` in small print."""
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}. For Chinese text, add ctex and compile with XeLaTeX.",
         r"\begin{table*}",
@@ -78,12 +82,12 @@ def as_latex(table: Table, notes: Sequence[str]) -> str:
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule"]
         lines += [_latex_line([Cell("Model"), *map(Cell, columns)])]
-        for block in table.blocks:
+        for subtable in table.subtables:
             # One long heading would shrink the whole table.
-            heading = textwrap.wrap(block.heading, LATEX_WIDTH * 3 // 4)
+            heading = textwrap.wrap(subtable.heading, LATEX_WIDTH * 3 // 4)
             lines += [r"\midrule"]
             lines += [rf"\multicolumn{{{len(columns) + 1}}}{{l}}{{\itshape {_latex(part)}}} \\" for part in heading]
-            lines += map(_latex_line, table.grid(block, columns))
+            lines += map(_latex_line, table.grid(subtable, columns))
         lines += [r"\bottomrule", r"\end{tabular}}\par\medskip"]
     lines += [rf"\parbox{{\linewidth}}{{\scriptsize {_latex(' '.join(notes))}}}", r"\end{table*}"]
     return "\n".join(lines) + "\n"

@@ -2,24 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-Settings = dict[str, str]
+from gnn_tax.report.runs import FlatConfig
 
 GROUP_ORDER = ("model", "features", "data", "protocol", "task")
 
 
-def distinguishing(configs: Sequence[Settings], defaults: Sequence[Settings]) -> tuple[list[Settings], list[str]]:
-    """Each config's name as settings, and the values that go without saying.
+def name_configs(configs: list[FlatConfig], defaults: list[FlatConfig]) -> tuple[list[FlatConfig], list[str]]:
+    """Return the settings that name each of `configs`, and the shared ones, as `key=value`, that the names omit.
 
     A group's option counts only among the configs that made the same choice for that group, since `model=sage`
     already implies its channels. A value that most of them share is left out of the names, unless it departs from
     that choice's `defaults`: a changed baseline must not pass under the plain one's name.
     """
-    names: list[Settings] = [{} for _ in configs]
-    unsaid = []
+    names: list[FlatConfig] = [{} for _ in configs]
+    shared_settings = []
     for key in sorted({key for config in configs for key in config}, key=_key_order):
-        for choice, peers in _peers(configs, key).items():
+        # A choice is compared over all configs, and an option among those that made the same choice.
+        choices = [None if _is_choice(key) else config.get(f"{key.partition('.')[0]}.name") for config in configs]
+        for choice in dict.fromkeys(choices):
+            peers = [index for index, own in enumerate(choices) if own == choice]
             values = {index: configs[index].get(key, "null") for index in peers}
             counts = Counter(values.values())
             usual = _usual(counts) if not _is_choice(key) or len(counts) == 1 else None
@@ -27,15 +30,18 @@ def distinguishing(configs: Sequence[Settings], defaults: Sequence[Settings]) ->
             if key == "model.name" or (changed and counts[usual or ""] < len(configs)):
                 usual = None
             if usual is not None and (changed or (len(counts) > 1 and usual != "null")):
-                unsaid.append(f"{key}={usual}" + (f" for {choice}" if key.startswith("model.") else ""))
+                shared_settings.append(f"{key}={usual}" + (f" for {choice}" if key.startswith("model.") else ""))
             for index, value in values.items():
                 if value != usual:
                     names[index][key] = value
-    return names, list(dict.fromkeys(unsaid))
+    return names, list(dict.fromkeys(shared_settings))
 
 
-def spell(name: Settings, keys: Collection[str] = ()) -> str:
-    """Such as `contagion, f1_f2_f3, links=[phone]`. An option keeps its group if `keys` has it in both."""
+def format_name(name: FlatConfig, keys: Collection[str] = ()) -> str:
+    """Write the settings in `name` as, for instance, `contagion, f1_f2_f3, links=[phone]`.
+
+    An option keeps its group if `keys` has it under both `model` and `features`.
+    """
     words = []
     for key, value in name.items():
         group, _, option = key.partition(".")
@@ -49,22 +55,14 @@ def spell(name: Settings, keys: Collection[str] = ()) -> str:
     return ", ".join(words)
 
 
-def natural_order(text: str) -> list[str | float]:
-    """Puts `channels=8` before `channels=16`."""
+def natural_sort_key(text: str) -> list[str | float]:
+    """A key that sorts the numbers in `text` by size, so that `channels=8` comes before `channels=16`."""
     pieces = re.split(r"(\d+(?:\.\d+)?(?:e-\d+)?)", text)
     return [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 def _is_choice(key: str) -> bool:
     return key.partition(".")[2] == "name"
-
-
-def _peers(configs: Sequence[Settings], key: str) -> dict[str | None, list[int]]:
-    peers: dict[str | None, list[int]] = {}
-    for index, config in enumerate(configs):
-        choice = None if _is_choice(key) else config.get(f"{key.partition('.')[0]}.name")
-        peers.setdefault(choice, []).append(index)
-    return peers
 
 
 def _usual(counts: Counter[str]) -> str | None:

@@ -1,45 +1,45 @@
-"""A report's settings; conf/report.yaml says what each means."""
+"""A report's settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
-from gnn_tax.errors import UserError
-from gnn_tax.evaluation.metrics import RANKING_METRICS
+from pydantic import BeforeValidator, Field
 
-FIGURE_FORMATS = ("pdf", "svg", "png")
+from gnn_tax.evaluation.metrics import RankingMetric
+from gnn_tax.evaluation.paired import Confidence, Resamples
+from gnn_tax.settings import Count, Validated, Whole
+
+
+def as_list(value: Any) -> list[str]:
+    """The texts in `value`. A single one stands for a list of one, and None for an empty list."""
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [str(item) for item in items if item is not None]
 
 
 @dataclass(frozen=True)
-class Options:
-    reference: str | None = None
-    split: str = "test"
-    metrics: Sequence[str] = ("pr_auc", "roc_auc")
-    resamples: int = 1000
-    confidence: float = 0.95
-    seed: int = 0
-    digits: int = 4
-    figures: Sequence[str] = ("pdf", "svg")
+class Options(Validated):
+    """What a report compares, and how it shows the results.
 
-    def __post_init__(self) -> None:
-        rules = {
-            "split": (self.split in ("test", "validation"), "test or validation"),
-            "metrics": (
-                self.metrics and all(metric in RANKING_METRICS for metric in self.metrics),
-                f"a list of some of {', '.join(RANKING_METRICS)}",
-            ),
-            "resamples": (_whole(self.resamples, 100, 20_000), "a whole number from 100 to 20000"),
-            "confidence": (isinstance(self.confidence, float) and 0 < self.confidence < 1, "between 0 and 1"),
-            "seed": (_whole(self.seed, 0, 2**63), "a whole number, not negative"),
-            "digits": (_whole(self.digits, 1, 10), "a whole number from 1 to 10"),
-            "figures": (
-                all(name in FIGURE_FORMATS for name in self.figures),
-                f"a list of some of {', '.join(FIGURE_FORMATS)}",
-            ),
-        }
-        for name, (holds, expected) in rules.items():
-            if not holds:
-                raise UserError(f"{name}={getattr(self, name)} is not allowed: it must be {expected}.")
+    Args:
+        reference: The row that the others are measured against: a value in its name such as `lightgbm`, several
+            joined by `+` as in `lightgbm+f1_f2` or `contagion+channels:32`, or the folder of one of its runs. If a
+            row and its ablations all match, the plain row is taken. None takes the best row on validation PR-AUC.
+        split: `test`, or `validation` to compare designs without showing a test score.
+        metrics: Those that get intervals, out of `pr_auc`, `roc_auc`, `precision_top_1`, `recall_top_1`,
+            `precision_top_5` and `recall_top_5`. The first leads the slices and the charts.
+        resamples: How many times the bootstrap draws the enterprises, from 100 to 20,000.
+        confidence: The level of the intervals, between 0 and 1.
+        seed: Fixes the resamples. It is not negative.
+        digits: Decimals in text, from 1 to 10. CSV is never rounded.
+        figures: Their formats, out of `pdf`, `svg` and `png`, which has 300 dpi. An empty list draws none.
+    """
 
-
-def _whole(value: object, low: int, high: int) -> bool:
-    return isinstance(value, int) and low <= value <= high
+    reference: Annotated[str | None, BeforeValidator(lambda value: "+".join(as_list(value)) or None)] = None
+    split: Literal["test", "validation"] = "test"
+    metrics: Annotated[Sequence[RankingMetric], Field(min_length=1), BeforeValidator(as_list)] = ("pr_auc", "roc_auc")
+    resamples: Annotated[Resamples, Field(le=20_000)] = 1000
+    confidence: Confidence = 0.95
+    seed: Whole = 0
+    digits: Annotated[Count, Field(le=10)] = 4
+    figures: Annotated[Sequence[Literal["pdf", "svg", "png"]], BeforeValidator(as_list)] = ("pdf", "svg")

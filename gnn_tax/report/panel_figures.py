@@ -1,7 +1,6 @@
 """Figures that set rows side by side: the ablation chart, the slices and the confusion matrices."""
 
 import textwrap
-from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,102 +8,96 @@ from matplotlib.figure import Figure
 
 from gnn_tax.evaluation.ranking import ratio
 from gnn_tax.output.figures import GUIDE, line_style
-from gnn_tax.report.comparison import EVERYONE, Contest, Part
 from gnn_tax.report.contents import CONFUSION
 from gnn_tax.report.options import Options
-from gnn_tax.report.rows import Row
+from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Row, SliceResults
 from gnn_tax.report.table import TITLES
 
 
-class PanelFigures:
-    def __init__(self, contest: Contest, options: Options, label: Callable[[Row], str]) -> None:
-        self._contest = contest
-        self._rows = contest.section.rows
-        self._metric = options.metrics[0]
-        self._interval = f"{options.confidence * 100:g}% interval"
-        self._label = label
+def plot_bars(group: ComparisonGroup, slices: list[str], options: Options) -> Figure:
+    """Plot each row's leading metric as a bar, beside its difference from the reference.
 
-    def ablation(self) -> Figure:
-        part = self._contest.parts[EVERYONE]
-        figure, panels = self._strips(1, 2 if part.differences else 1, width=2.4)
-        self._values(panels[0, 0], part)
-        if part.differences:
-            self._differences(panels[0, 1], part)
-        return figure
-
-    def slices(self) -> Figure | None:
-        parts = {name: part for name, part in self._contest.parts.items() if name != EVERYONE}
-        if not parts:
-            return None
-        paired = bool(self._contest.parts[EVERYONE].differences)
-        figure, panels = self._strips(len(parts), 1 + paired, width=2.4)
-        for line, (name, part) in zip(panels, parts.items(), strict=True):
-            self._values(line[0], part)
-            title = f"{name.capitalize()}: {part.size:,} rows, {part.positives:,} positive"
+    Args:
+        group: The rows and their results.
+        slices: The keys of `group.slices` that get a line of panels each.
+        options: They give the metric and the level of the intervals.
+    """
+    paired = bool(group.slices[ALL_SAMPLES].differences)
+    figure, panels = _panel_grid([group.footnotes.label(row) for row in group.rows], len(slices), 1 + paired)
+    for line, name in zip(panels, slices, strict=True):
+        results = group.slices[name]
+        _bars(line[0], group.rows, results, options.metrics[0])
+        if name != ALL_SAMPLES:
+            title = f"{name.capitalize()}: {results.size:,} rows, {results.positives:,} positive"
             line[0].set_title(title, loc="left", fontweight="bold")
-            if paired:
-                self._differences(line[1], part)
-        for axes in panels[:-1].flat:
-            axes.set_xlabel("")
-        return figure
+        if paired:
+            _intervals(line[1], group.rows, results, options.metrics[0])
+            line[1].set_xlabel(f"Δ from reference (○), {options.confidence * 100:g}% interval")
+    for axes in panels[:-1].flat:
+        axes.set_xlabel("")
+    return figure
 
-    def confusion(self) -> Figure:
-        across = min(len(self._rows), 4)
-        down = -(-len(self._rows) // across)
-        figure = Figure(figsize=(1.6 * across, 1.9 * down))
-        grid = figure.add_gridspec(down, across, left=0, right=1, bottom=0, top=1, wspace=0.15, hspace=0.5)
-        for index, row in enumerate(self._rows):
-            axes = figure.add_subplot(grid[index])
-            _matrix(axes, np.mean([[one[key] for key in CONFUSION] for one in row.metrics], axis=0).reshape(2, 2))
-            axes.set_title(textwrap.fill(self._label(row), 24), fontsize=7.5)
-            axes.set_xticks([0.5, 1.5], ["No alarm", "Alarm"])
-            axes.set_yticks([0.5, 1.5], ["Negative", "Positive"] if index % across == 0 else ["", ""])
-        return figure
 
-    def _strips(self, down: int, across: int, width: float) -> tuple[Figure, np.ndarray]:
-        """Panels [down, across], each with one line per row. Sizes are in inches."""
-        height, gap = 0.21 * len(self._rows) + 0.1, 0.55
-        figure = Figure(figsize=(width * across, height * down + gap * (down - 1)))
-        spacing = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.12, "hspace": gap / height}
-        panels = figure.subplots(down, across, squeeze=False, gridspec_kw=spacing)
-        for axes in panels.flat:
-            axes.set(ylim=(len(self._rows) - 0.4, -0.6), yticks=[])
-            axes.grid(axis="x")
-            axes.locator_params(axis="x", nbins=4)
-            axes.tick_params(axis="y", length=0)
-            axes.spines["left"].set_visible(False)
-        for axes in panels[:, 0]:
-            axes.set_yticks(range(len(self._rows)), [self._label(row) for row in self._rows])
-        return figure, panels
+def plot_confusion(group: ComparisonGroup) -> Figure:
+    """Plot the confusion matrix of each row of `group`, as means over seeds."""
+    across = min(len(group.rows), 4)
+    down = -(-len(group.rows) // across)
+    figure = Figure(figsize=(1.6 * across, 1.9 * down))
+    grid = figure.add_gridspec(down, across, left=0, right=1, bottom=0, top=1, wspace=0.15, hspace=0.5)
+    for index, row in enumerate(group.rows):
+        axes = figure.add_subplot(grid[index])
+        _matrix(axes, np.reshape([row.values(key).mean() for key in CONFUSION], (2, 2)))
+        axes.set_title(textwrap.fill(group.footnotes.label(row), 24), fontsize=7.5)
+        axes.set_xticks([0.5, 1.5], ["No alarm", "Alarm"])
+        axes.set_yticks([0.5, 1.5], ["Negative", "Positive"] if index % across == 0 else ["", ""])
+    return figure
 
-    def _values(self, axes: Axes, part: Part) -> None:
-        seeds = [part.values[row][self._metric] for row in self._rows]
-        means = [values.mean() for values in seeds]
-        colours = [line_style(index)["color"] for index in range(len(seeds))]
-        axes.barh(range(len(seeds)), np.nan_to_num(means), height=0.62, color=colours, alpha=0.55)
-        for place, (row, values) in enumerate(zip(self._rows, seeds, strict=True)):
-            if row.distinct > 1:
-                axes.plot(values, np.full(len(values), place), ".", color="0.15", markersize=2.5)
-            end = values.max(), place
-            axes.annotate(f"{means[place]:.3f}", end, (4, 0), textcoords="offset points", va="center", size=7)
-        chance = {"pr_auc": part.positives / part.size, "roc_auc": 0.5}.get(self._metric)
-        if chance is not None:
-            axes.axvline(chance, **GUIDE)
-        axes.set_xlim(0, 1.22 * (np.nan_to_num(np.concatenate(seeds)).max() or 1))
-        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(1, axes.get_xlim()[1])])
-        axes.set_xlabel(TITLES[self._metric] + (" (dashed: chance)" if chance is not None else ""))
 
-    def _differences(self, axes: Axes, part: Part) -> None:
-        axes.axvline(0, color="0.3", linewidth=0.7)
-        for place, row in enumerate(self._rows):
-            if row not in part.differences:
-                axes.plot(0, place, "o", color="0.3", markerfacecolor="white")
-                continue
-            found, colour = part.differences[row][self._metric], line_style(place)["color"]
-            axes.plot([found.seeds_low, found.seeds_high], [place] * 2, color=colour, linewidth=0.6)
-            axes.plot([found.low, found.high], [place] * 2, color=colour, linewidth=2, solid_capstyle="butt")
-            axes.plot(found.estimate, place, "o", color=colour, markersize=4)
-        axes.set_xlabel(f"Δ from reference (○), {self._interval}")
+def _panel_grid(names: list[str], down: int, across: int) -> tuple[Figure, np.ndarray]:
+    """Panels `[down, across]`, each with a line for each of `names`. Sizes are in inches."""
+    height, gap = 0.21 * len(names) + 0.1, 0.55
+    figure = Figure(figsize=(2.4 * across, height * down + gap * (down - 1)))
+    spacing = {"left": 0, "right": 1, "bottom": 0, "top": 1, "wspace": 0.12, "hspace": gap / height}
+    panels = figure.subplots(down, across, squeeze=False, gridspec_kw=spacing)
+    for axes in panels.flat:
+        axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
+        axes.grid(axis="x")
+        axes.locator_params(axis="x", nbins=4)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+    for axes in panels[:, 0]:
+        axes.set_yticks(range(len(names)), names)
+    return figure, panels
+
+
+def _bars(axes: Axes, rows: list[Row], results: SliceResults, metric: str) -> None:
+    seeds = [results.values[row][metric] for row in rows]
+    means = [values.mean() for values in seeds]
+    colours = [line_style(index)["color"] for index in range(len(seeds))]
+    axes.barh(range(len(seeds)), np.nan_to_num(means), height=0.62, color=colours, alpha=0.55)
+    for place, (row, values) in enumerate(zip(rows, seeds, strict=True)):
+        if row.distinct_models > 1:
+            axes.plot(values, np.full(len(values), place), ".", color="0.15", markersize=2.5)
+        end = values.max(), place
+        axes.annotate(f"{means[place]:.3f}", end, (4, 0), textcoords="offset points", va="center", size=7)
+    chance = {"pr_auc": results.base_rate, "roc_auc": 0.5}.get(metric)
+    if chance is not None:
+        axes.axvline(chance, **GUIDE)
+    axes.set_xlim(0, 1.22 * (np.nan_to_num(np.concatenate(seeds)).max() or 1))
+    axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(1, axes.get_xlim()[1])])
+    axes.set_xlabel(TITLES[metric] + (" (dashed: chance)" if chance is not None else ""))
+
+
+def _intervals(axes: Axes, rows: list[Row], results: SliceResults, metric: str) -> None:
+    axes.axvline(0, color="0.3", linewidth=0.7)
+    for place, row in enumerate(rows):
+        if row not in results.differences:
+            axes.plot(0, place, "o", color="0.3", markerfacecolor="white")
+            continue
+        found, colour = results.differences[row][metric], line_style(place)["color"]
+        axes.plot([found.seeds_low, found.seeds_high], [place] * 2, color=colour, linewidth=0.6)
+        axes.plot([found.low, found.high], [place] * 2, color=colour, linewidth=2, solid_capstyle="butt")
+        axes.plot(found.estimate, place, "o", color=colour, markersize=4)
 
 
 def _matrix(axes: Axes, counts: np.ndarray) -> None:

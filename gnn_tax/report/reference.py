@@ -1,4 +1,4 @@
-"""The row of each section that the others are measured against."""
+"""The row of each comparison group that the others are measured against."""
 
 import re
 from collections.abc import Sequence
@@ -7,32 +7,33 @@ from pathlib import Path
 import numpy as np
 
 from gnn_tax.errors import UserError
-from gnn_tax.report.rows import Row, Section
+from gnn_tax.report.rows import ComparisonGroup, Row
 
 
-def choose_references(sections: Sequence[Section], wanted: str | None) -> list[Row | None]:
-    """Without a wish, the best row on validation: that flatters no other, and looks at no test score."""
-    if wanted is None:
-        return [max(section.rows, key=_validation_pr_auc) for section in sections]
-    references = [_pick(section.rows, wanted) for section in sections]
-    if not any(references):
+def set_references(groups: Sequence[ComparisonGroup], wanted: str | None) -> None:
+    """Give each of `groups` the row that `wanted` names, if it has one.
+
+    None takes the best row on validation, which flatters no other and looks at no test score.
+    """
+    for group in groups:
+        group.reference = _find_row(group.rows, wanted) if wanted else max(group.rows, key=_validation_pr_auc)
+    if not any(group.reference for group in groups):
         raise UserError(
             f"reference={wanted} matches no row. Join a row's values with +, as in "
-            f"reference=lightgbm+f1_f2. The rows are:{_listed([r for s in sections for r in s.rows])}"
+            f"reference=lightgbm+f1_f2. The rows are:{_list_names([row for one in groups for row in one.rows])}"
         )
-    return references
 
 
 def _validation_pr_auc(row: Row) -> float:
     return np.nan_to_num(np.mean([run.metrics["validation"]["pr_auc"] for run in row.runs], dtype=float))
 
 
-def _pick(rows: Sequence[Row], wanted: str) -> Row | None:
+def _find_row(rows: Sequence[Row], wanted: str) -> Row | None:
     for row in rows:
         if row.name == wanted or Path(wanted).resolve() in [run.path.resolve() for run in row.runs]:
             return row
     terms = re.findall(r"(?:\[[^\]]*\]|[^\s,+])+", wanted)
-    matches = [row for row in rows if all(_holds(row, term) for term in terms)]
+    matches = [row for row in rows if all(_matches(row, term) for term in terms)]
     if not matches:
         return None
     # `contagion` means the plain row, not its ablations, whose names only add to it.
@@ -40,12 +41,12 @@ def _pick(rows: Sequence[Row], wanted: str) -> Row | None:
     if len(plain) != 1:
         raise UserError(
             f"reference={wanted} matches several rows. Add a value with +, as in "
-            f"reference=lightgbm+f1_f2, or give one run's folder:{_listed(matches)}"
+            f"reference=lightgbm+f1_f2, or give one run's folder:{_list_names(matches)}"
         )
     return plain[0]
 
 
-def _holds(row: Row, term: str) -> bool:
+def _matches(row: Row, term: str) -> bool:
     """`term` is a group's choice, a value in the row's name, `key=value` or `key:value`."""
     choices = (value for key, value in row.settings.items() if key.endswith(".name"))
     if term in (*choices, *row.named_by.values()):
@@ -55,5 +56,5 @@ def _holds(row: Row, term: str) -> bool:
     return any(row.settings.get(spelling) == value for spelling in spellings)
 
 
-def _listed(rows: Sequence[Row]) -> str:
+def _list_names(rows: Sequence[Row]) -> str:
     return "".join(f"\n  {name}" for name in dict.fromkeys(row.name for row in rows))

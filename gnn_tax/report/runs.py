@@ -1,74 +1,75 @@
 """What a report needs to know about each run folder, without reading its predictions."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from gnn_tax.errors import UserError
 from gnn_tax.hashing import digest
 from gnn_tax.paths import CONF
-from gnn_tax.runs.folder import ERROR, METRICS, open_run
-from gnn_tax.runs.job import Config, flat
+from gnn_tax.runs.folder import ERROR, METRICS, Run, open_run
+from gnn_tax.runs.job import Config, flatten_config, format_value
+
+# Settings under dotted keys, with their values as one would type them.
+FlatConfig = dict[str, str]
 
 CAP_WORDS = {"cap", "capped", "approximation"}
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    path: Path
+class ReportedRun(Run):
+    """A finished run, with what a report groups and names it by.
+
+    Args:
+        seed: The run's seed.
+        settings: Its other settings.
+        origin: The digests of its `data` and its `code`.
+    """
+
     seed: int
-    settings: dict[str, str]  # flat, as one would type them, without the seed
-    origin: dict[str, str]  # digests of the data and the code
-    record: dict[str, Any]  # run.json
-    metrics: dict[str, Any]  # metrics.json
-    finished_at: float
+    settings: FlatConfig
+    origin: dict[str, str]
+
+    def __hash__(self) -> int:
+        return hash(self.path)
 
     @property
-    def defaults(self) -> dict[str, str]:
+    def defaults(self) -> FlatConfig:
         """The packaged settings of its model and its feature set. A user's own have none."""
-        return flatten({group: _packaged(group, self.settings.get(f"{group}.name")) for group in ("model", "features")})
-
-    @property
-    def caps(self) -> dict[str, str]:
-        facts = flatten(self.record["facts"])
-        named = {key: value for key, value in facts.items() if CAP_WORDS & set(re.split(r"[._]", key))}
-        return {key: value for key, value in named.items() if value not in ("null", "false", "0", "")}
+        packaged = {group: _packaged(group, self.settings.get(f"{group}.name")) for group in ("model", "features")}
+        return format_config(packaged)
 
     @property
     def warnings(self) -> list[str]:
         """What a reader must know before quoting this run's figures."""
-        caps = ", ".join(f"{key}={value}" for key, value in self.caps.items())
+        facts = format_config(self.record["facts"])
+        keys = [key for key in facts if CAP_WORDS & set(re.split(r"[._]", key))]
+        caps = ", ".join(f"{key}={facts[key]}" for key in keys if facts[key] not in ("null", "false", "0", ""))
         return [*([f"Capped or approximate training: {caps}."] if caps else []), *self.record["caveats"]]
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    """A run that is listed and never counted."""
+class ExcludedRun:
+    """The run at `path`, which is listed with a `reason` and never counted."""
 
     path: Path
     reason: str
 
 
-def read_runs(folders: Iterable[Path]) -> tuple[list[Run], list[LeftOut]]:
-    runs, left_out = [], []
+def read_runs(folders: Iterable[Path]) -> tuple[list[ReportedRun], list[ExcludedRun]]:
+    """Open the runs in `folders`, and list apart those that failed, did not finish or cannot be read."""
+    runs, excluded = [], []
     for folder in folders:
-        if (folder / ERROR).is_file():
-            left_out.append(LeftOut(folder, f"failed: {_cause(folder / ERROR)}"))
-        elif not (folder / METRICS).is_file():
-            left_out.append(LeftOut(folder, "unfinished"))
-        else:
-            try:
-                runs.append(_read(folder))
-            except UserError as error:
-                left_out.append(LeftOut(folder, str(error)))
-            except KeyError as error:
-                left_out.append(LeftOut(folder, f"its files lack {error}"))
-    return runs, left_out
+        try:
+            runs.append(_read_run(folder))
+        except UserError as error:
+            excluded.append(ExcludedRun(folder, str(error)))
+        except KeyError as error:
+            excluded.append(ExcludedRun(folder, f"its files lack {error}"))
+    return runs, excluded
 
 
 def _packaged(group: str, name: object) -> Config:
@@ -85,23 +86,21 @@ def _cause(traceback: Path) -> str:
     return raised[-1].removeprefix("gnn_tax.errors.UserError: ") if raised else f"see {traceback.name}"
 
 
-def _read(folder: Path) -> Run:
+def _read_run(folder: Path) -> ReportedRun:
+    if (folder / ERROR).is_file():
+        raise UserError(f"failed: {_cause(folder / ERROR)}")
+    if not (folder / METRICS).is_file():
+        raise UserError("unfinished")
     run = open_run(folder)
-    record = run.record
     # A search space is for tuning, and has no effect on a run.
-    settings = {key: value for key, value in flatten(run.config).items() if not key.startswith("model.search.")}
+    settings = {key: value for key, value in format_config(run.config).items() if not key.startswith("model.search.")}
     seed = int(settings.pop("seed"))
-    settings["device"] = record["device"].partition(":")[0]
-    code = digest(*(record["versions"].get(part) for part in ("code", "own_code")))
-    origin = {"data": record["fingerprint"], "code": code}
-    return Run(folder, seed, settings, origin, record, run.metrics, (folder / METRICS).stat().st_mtime)
+    settings["device"] = run.record["device"].partition(":")[0]
+    code = digest(*(run.record["versions"].get(part) for part in ("code", "own_code")))
+    origin = {"data": run.record["fingerprint"], "code": code}
+    return ReportedRun(**vars(run), seed=seed, settings=settings, origin=origin)
 
 
-def flatten(config: Config) -> dict[str, str]:
-    return {key: _typed(value) for key, value in flat(config).items()}
-
-
-def _typed(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_typed, value))}]"
-    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+def format_config(config: Config) -> FlatConfig:
+    """Flatten `config`, and format each value as on the command line."""
+    return {key: format_value(value) for key, value in flatten_config(config).items()}

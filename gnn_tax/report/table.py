@@ -1,6 +1,6 @@
 """A table before it has a format: text for readers, and the exact numbers behind it for CSV."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from gnn_tax.evaluation.paired import Difference
-from gnn_tax.report.rows import Footnotes, Row, Section
+from gnn_tax.report.rows import ComparisonGroup, Footnotes, Row
 
 MISSING = "–"
 TITLES = {
@@ -31,54 +31,85 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Cell:
+    """One entry of a table.
+
+    Args:
+        text: What a reader sees.
+        data: The exact values behind it, by CSV column.
+        strong: Whether it is set in bold.
+    """
+
     text: str
     data: dict[str, Any] = field(default_factory=dict)
     strong: bool = False
 
 
-@dataclass(frozen=True)
-class Block:
-    """Lines under one heading, each with its cells by column title."""
+# By column title.
+Cells = dict[str, Cell]
 
-    section: Section
+
+@dataclass(frozen=True)
+class Subtable:
+    """The lines of a table that stand under one heading.
+
+    Args:
+        group: The comparison group that their rows belong to.
+        detail: The heading's words after the group's title.
+        lines: The row and the cells of each.
+        data: Values that CSV repeats on every line.
+    """
+
+    group: ComparisonGroup
     detail: str
-    lines: list[tuple[Row, dict[str, Cell]]]
+    lines: list[tuple[Row, Cells]]
     data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
-        return f"{self.section.title} · {self.detail}"
+        """The text above its lines."""
+        return f"{self.group.title} · {self.detail}"
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
+    """A table that can be printed, or written as HTML, CSV, Markdown or LaTeX.
+
+    Args:
+        name: The stem of its files.
+        title: Its name for readers.
+        caption: How to read it.
+        subtables: Its lines, by heading.
+        footnotes: They add letters to the rows' names.
+    """
+
     name: str
     title: str
     caption: str
-    blocks: list[Block]
+    subtables: list[Subtable]
     footnotes: Footnotes
 
     @property
-    def columns(self) -> list[str]:
-        """Those with something to show: one seed gives no interval with seeds, for instance."""
-        titles = dict.fromkeys(title for _, cells in self._lines() for title in cells)
-        filled = {title for _, cells in self._lines() for title, cell in cells.items() if cell.text != MISSING}
-        return [title for title in titles if title in filled]
+    def columns(self) -> dict[str, int]:
+        """The width of each column with something to show: one seed gives no interval with seeds, for instance."""
+        texts: dict[str, set[str]] = {}
+        for subtable in self.subtables:
+            for _, cells in subtable.lines:
+                for title, cell in cells.items():
+                    texts.setdefault(title, set()).add(cell.text)
+        return {title: max(map(cell_len, [title, *found])) for title, found in texts.items() if found != {MISSING}}
 
-    def grid(self, block: Block, columns: Sequence[str]) -> list[list[Cell]]:
-        """The block's lines, each led by its row's name."""
+    def grid(self, subtable: Subtable, columns: Collection[str]) -> list[list[Cell]]:
+        """The cells of `subtable` in `columns`, each line led by its row's name."""
         return [
             [Cell(self.footnotes.label(row)), *(cells.get(title, Cell(MISSING)) for title in columns)]
-            for row, cells in block.lines
+            for row, cells in subtable.lines
         ]
 
     def panels(self, width: int) -> list[list[str]]:
         """The columns, in groups that each fit beside the names in `width` characters."""
-        room = width - min(max(cell_len(self.footnotes.label(row)) for row, _ in self._lines()), width // 2)
-        needed = {
-            title: 2 + max(len(title), *(cell_len(cells[title].text) for _, cells in self._lines() if title in cells))
-            for title in self.columns
-        }
+        names = [self.footnotes.label(row) for subtable in self.subtables for row, _ in subtable.lines]
+        room = width - min(max(map(cell_len, names)), width // 2)
+        needed = {title: 2 + size for title, size in self.columns.items()}
         # Groups of equal length keep a metric beside its differences.
         for count in range(1, len(needed) + 1):
             panels = [group.tolist() for group in np.array_split(np.array(list(needed)), count)]
@@ -86,44 +117,58 @@ class Table:
                 return panels
         return [[title] for title in needed]
 
-    def _lines(self) -> Iterator[tuple[Row, dict[str, Cell]]]:
-        return (line for block in self.blocks for line in block.lines)
 
+def mean_cell(row: Row, key: str, values: np.ndarray, digits: int) -> Cell:
+    """Show a metric's mean over seeds, and its standard deviation if they gave different models.
 
-def mean_cell(row: Row, key: str, values: Sequence[float] | np.ndarray, digits: int) -> Cell:
-    values = np.asarray(values, dtype=float)
-    mean, spread = float(values.mean()), row.spread(values)
+    Args:
+        row: The row that was measured.
+        key: The metric's name in CSV.
+        values: The metric, `[num_seeds]`.
+        digits: Decimals in the text.
+    """
+    mean = float(values.mean())
     text = MISSING if np.isnan(mean) else f"{mean:.{digits}f}"
     if key in ("chance", "accuracy_majority"):  # facts of the samples, not of a model
         return Cell(text, {key: mean})
+    spread = float(values.std(ddof=1)) if row.distinct_models > 1 else np.nan
     return Cell(text if np.isnan(spread) else f"{text} ± {spread:.{digits}f}", {key: mean, f"{key}_sd": spread})
 
 
-def metric_cells(row: Row, keys: Sequence[str], digits: int) -> dict[str, Cell]:
-    return {TITLES[key]: mean_cell(row, key, [one[key] for one in row.metrics], digits) for key in keys}
+def result_cells(row: Row, keys: Sequence[str], digits: int) -> Cells:
+    """Show a row's number of seeds, its metrics and its time.
 
-
-def seeds_cell(row: Row) -> Cell:
-    seeds, distinct = len(row.runs), row.distinct
-    text = str(seeds) if distinct == seeds else f"{distinct} of {seeds}"
-    return Cell(text, {"seeds": seeds, "distinct_models": distinct})
-
-
-def time_cell(row: Row) -> Cell:
-    """Fitting and scoring. Preparing is left out because whichever run comes first pays it for all."""
-    means = {
+    Args:
+        row: The row that was measured.
+        keys: The metrics.
+        digits: Decimals in their text.
+    """
+    seeds, distinct = len(row.runs), row.distinct_models
+    shown = str(seeds) if distinct == seeds else f"{distinct} of {seeds}"
+    seconds = {
         f"seconds_{stage}": float(np.mean([run.metrics["seconds"][stage] for run in row.runs]))
         for stage in ("prepare", "fit", "score", "total")
     }
-    return Cell(f"{means['seconds_fit'] + means['seconds_score']:,.1f}", means)
+    return {
+        "Seeds": Cell(shown, {"seeds": seeds, "distinct_models": distinct}),
+        **{TITLES[key]: mean_cell(row, key, row.values(key), digits) for key in keys},
+        # Preparing is left out because whichever run comes first pays it for all.
+        "Time (s)": Cell(f"{seconds['seconds_fit'] + seconds['seconds_score']:,.1f}", seconds),
+    }
 
 
-def difference_cells(metric: str, found: Difference | None, digits: int) -> dict[str, Cell]:
-    """`found` is None for the reference itself."""
+def difference_cells(metric: str, found: Difference | None, digits: int) -> Cells:
+    """Show a difference with its interval, and the interval with seeds beside it.
+
+    Args:
+        metric: The metric that differs.
+        found: The difference, or None for the reference itself.
+        digits: Decimals in the text.
+    """
     key, title = f"{metric}_difference", f"Δ {TITLES[metric]}"
     if found is None:
         return {title: Cell("reference"), f"{title} with seeds": Cell(MISSING)}
-    estimate = _signed(found.estimate, digits)
+    estimate = _format_signed(found.estimate, digits)
     interval = _interval_cell(key, found.low, found.high, digits)
     text = estimate if interval.text == MISSING else f"{estimate} {interval.text}"
     return {
@@ -133,13 +178,14 @@ def difference_cells(metric: str, found: Difference | None, digits: int) -> dict
 
 
 def _interval_cell(key: str, low: float, high: float, digits: int) -> Cell:
-    text = MISSING if np.isnan(low) else f"[{_signed(low, digits)}, {_signed(high, digits)}]"
+    text = MISSING if np.isnan(low) else f"[{_format_signed(low, digits)}, {_format_signed(high, digits)}]"
     return Cell(text, {f"{key}_low": low, f"{key}_high": high}, strong=low > 0 or high < 0)
 
 
-def _signed(value: float, digits: int) -> str:
+def _format_signed(value: float, digits: int) -> str:
     return MISSING if np.isnan(value) else f"{value:+.{digits}f}".replace("-", "−")
 
 
-def counted(rows: float, positives: float, split: str) -> str:
+def format_counts(rows: float, positives: float, split: str) -> str:
+    """Say how many `rows` and `positives` a `split` has, for a heading."""
     return f"{rows:,.0f} {split} rows, {positives:,.0f} positive"

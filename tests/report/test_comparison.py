@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve, roc
 
 from gnn_tax.errors import UserError
 from gnn_tax.report.comparison import compare
-from gnn_tax.report.curves import FALSE_ALARM_RATES, RECALLS, Curves, calibration
+from gnn_tax.report.curves import FALSE_ALARM_RATES, RECALLS, Curves, calibration_curve
 from gnn_tax.report.options import Options
 from tests.report.folders import write_run
 
@@ -18,7 +18,7 @@ def compared(root, **options):
 
 
 def names(comparison):
-    return [[row.name for row in contest.section.rows] for contest in comparison.contests]
+    return [[row.name for row in group.rows] for group in comparison.groups]
 
 
 @pytest.mark.parametrize("split", ["test", "validation"])
@@ -27,16 +27,16 @@ def test_values_and_differences_are_scikit_learns_in_every_slice(tmp_path, split
         model: [write_run(tmp_path / f"{model}{seed}", model, seed, noise) for seed in range(2)]
         for model, noise in (("contagion", 0.3), ("lightgbm", 3))
     }
-    (contest,) = compared(tmp_path, reference="lightgbm", split=split).contests
+    (group,) = compared(tmp_path, reference="lightgbm", split=split).groups
     flags = pd.read_parquet(tmp_path / "lightgbm0" / "slices.parquet")
     masks = {"all": True, "first-time": ~flags.repeat_offender, "linked": flags.linked, "isolated": ~flags.linked}
-    ours = contest.section.rows[0]
+    ours = group.rows[0]
     for name, mask in masks.items():
         for metric, measure in (("pr_auc", average_precision_score), ("roc_auc", roc_auc_score)):
             parts = [[one[mask & (one.split == split)] for one in seeds] for seeds in frames.values()]
             values = np.array([[measure(one.label, one.raw_score) for one in seeds] for seeds in parts])
-            found = contest.parts[name].differences[ours][metric]
-            assert contest.parts[name].values[ours][metric] == pytest.approx(values[0])
+            found = group.slices[name].differences[ours][metric]
+            assert group.slices[name].values[ours][metric] == pytest.approx(values[0])
             assert found.estimate == pytest.approx(values[0].mean() - values[1].mean())
             assert 0 < found.low < found.estimate < found.high
 
@@ -44,12 +44,12 @@ def test_values_and_differences_are_scikit_learns_in_every_slice(tmp_path, split
 def test_the_order_of_a_files_rows_does_not_matter(tmp_path):
     write_run(tmp_path / "a", "contagion")
     write_run(tmp_path / "b")
-    before = compared(tmp_path).contests[0].parts
+    before = compared(tmp_path).groups[0].slices
     for name in ("predictions.parquet", "slices.parquet"):
         path = tmp_path / "a" / name
         pd.read_parquet(path).sample(frac=1, random_state=0).to_parquet(path)
-    (after,) = compared(tmp_path).contests
-    for name, part in after.parts.items():
+    (after,) = compared(tmp_path).groups
+    for name, part in after.slices.items():
         assert repr([*part.differences.values()]) == repr([*before[name].differences.values()])
 
 
@@ -61,9 +61,9 @@ def test_runs_on_different_samples_are_never_paired(tmp_path, column):
     changes = {"enterprise_id": "other", "as_of": frame.as_of[0], "label": 1 - frame.label[last]}
     frame.loc[last, column] = changes[column]
     frame.to_parquet(tmp_path / "b" / "predictions.parquet")
-    contests = compared(tmp_path, reference="lightgbm").contests
-    assert len({contest.section.title for contest in contests}) == 2
-    assert not any(part.differences for contest in contests for part in contest.parts.values())
+    groups = compared(tmp_path, reference="lightgbm").groups
+    assert len({group.title for group in groups}) == 2
+    assert not any(part.differences for group in groups for part in group.slices.values())
 
 
 def test_a_backtest_has_a_reference_for_each_date(tmp_path):
@@ -72,8 +72,8 @@ def test_a_backtest_has_a_reference_for_each_date(tmp_path):
             write_run(tmp_path / f"{model}{year}", model, year=year, config={"task.test_date": f"{year}-01-01"})
     comparison = compared(tmp_path, reference="lightgbm")
     assert names(comparison) == [["contagion", "lightgbm"]] * 2
-    assert comparison.contests[0].section.title == "data=tables, task.test_date=2019-01-01"
-    assert [contest.reference for contest in comparison.contests] == comparison.rows[1::2]
+    assert comparison.groups[0].title == "data=tables, task.test_date=2019-01-01"
+    assert [group.reference for group in comparison.groups] == comparison.rows[1::2]
 
 
 def test_unfinished_damaged_and_repeated_runs_are_listed_not_counted(tmp_path):
@@ -86,7 +86,7 @@ def test_unfinished_damaged_and_repeated_runs_are_listed_not_counted(tmp_path):
     os.utime(tmp_path / "older" / "metrics.json", (0, 0))
     comparison = compared(tmp_path)
     assert [run.path.name for row in comparison.rows for run in row.runs] == ["good"]
-    assert {run.path.name for run in comparison.left_out} == {"unfinished", "cut_metrics", "cut_predictions", "older"}
+    assert {run.path.name for run in comparison.excluded} == {"unfinished", "cut_metrics", "cut_predictions", "older"}
 
 
 def test_runs_on_changed_data_are_not_averaged(tmp_path):
@@ -107,7 +107,7 @@ def test_the_default_reference_is_chosen_on_validation(tmp_path):
     write_run(tmp_path / "a", "contagion", noise=2)
     frame = write_run(tmp_path / "b", noise=0)
     frame.assign(raw_score=1 - frame.raw_score).to_parquet(tmp_path / "b" / "predictions.parquet")
-    assert compared(tmp_path).contests[0].reference.name == "lightgbm"
+    assert compared(tmp_path).groups[0].reference.name == "lightgbm"
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +132,7 @@ def ablation(tmp_path_factory):
     ],
 )
 def test_ways_to_name_the_reference(ablation, wanted, name):
-    assert compared(ablation, reference=wanted.format(root=ablation)).contests[0].reference.name == name
+    assert compared(ablation, reference=wanted.format(root=ablation)).groups[0].reference.name == name
 
 
 @pytest.mark.parametrize(("wanted", "message"), [("lightgbm", "several rows"), ("sage", "no row")])
@@ -150,6 +150,6 @@ def test_curves_follow_scikit_learns(decimals):
     assert curves.recall == pytest.approx(np.interp(FALSE_ALARM_RATES, *roc_curve(labels, raw)[:2]), abs=1e-3)
     precision, recall, _ = precision_recall_curve(labels, raw)
     assert curves.precision == pytest.approx(precision[::-1][np.searchsorted(recall[::-1], RECALLS)])
-    predicted, observed = calibration([curves])
+    predicted, observed = calibration_curve([curves])
     assert observed == pytest.approx(predicted, rel=0.2)
     assert curves.bins[0].sum() == 20_000

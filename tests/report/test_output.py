@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -116,6 +117,18 @@ def test_a_new_report_replaces_only_the_old_one(tmp_path):
     assert (out / "notes.md").read_text() == (out / "differences.md").read_text() == "mine"
 
 
+@pytest.mark.parametrize("roots", [["runs"], "runs"])
+def test_paths_may_be_text_and_numbers_numpys(tmp_path, monkeypatch, roots):
+    monkeypatch.chdir(tmp_path)
+    write_run(tmp_path / "runs" / "a")
+    write_report(roots, "paper", Options(resamples=np.int64(100), figures=[]))
+    assert pd.read_csv("paper/runs.csv").folder.tolist() == ["runs/a"]
+
+
+def test_notes_end_each_line_of_a_csv(sweep):
+    assert {pd.read_csv(sweep / "report" / f"{table}.csv").columns[-1] for table in TABLES} == {"notes"}
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_undated_samples_without_a_positive_still_give_a_report(tmp_path):
     for model in ("contagion", "lightgbm"):
@@ -137,7 +150,7 @@ def test_the_summary_is_marked_and_lists_what_is_missing(sweep, tmp_path, capsys
 def test_a_narrow_terminal_cuts_no_figure(sweep, tmp_path, capsys, monkeypatch):
     report(sweep, tmp_path / "wide")
     wide = set(re.findall(r"\d\.\d{4}", capsys.readouterr().out))
-    monkeypatch.setattr("gnn_tax.report.terminal.UNBOUNDED", 70)
+    monkeypatch.setattr("gnn_tax.output.terminal._PIPE_WIDTH", 70)
     report(sweep, tmp_path / "narrow")
     narrow = capsys.readouterr().out
     assert set(re.findall(r"\d\.\d{4}", narrow)) == wide
