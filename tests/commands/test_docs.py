@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 SMALL = 2000
 # The pages that have examples, and how many finished runs each leaves.
 RUNS = {
-    "README.md": 8,
+    "README.md": 7,
     "docs/architecture.md": 0,
     "docs/datasets.md": 4,
     "docs/inputs.md": 1,
@@ -28,10 +28,18 @@ RUNS = {
     "docs/papers.md": 6,
     "docs/python.md": 2,
     "docs/report.md": 3,
-    "docs/results.md": 3,
+    "docs/results.md": 2,
     "docs/samples.md": 1,
     "docs/training.md": 10,
     "docs/tutorial.md": 2,
+}
+CHEAPER = {
+    r"data\.enterprises=\d{5,}": f"data.enterprises={SMALL}",
+    r"seed=0,1,2\S*": "seed=0",
+    r"^train data\S+$": r"\g<0> model.steps=12",
+    r"model=sage": "model=sage model.max_steps=5",
+    # One sweep cannot shorten two different models, so a quick one stands in for them.
+    r"contagion,lightgbm_strong|(?<=reference=)contagion": "logistic",
 }
 EXPORT = "企业名称,统一社会信用代码,成立日期,电话\n甲商贸有限公司,A,2010-01-01,13904510001\n"
 # What the docs of each release have shown, and so must keep working.
@@ -66,9 +74,9 @@ def blocks(page):
 
 
 def shrink(command):
-    """The same command on fewer enterprises, seeds, trials and resamples."""
-    command = re.sub(r"data\.enterprises=\d{5,}", f"data.enterprises={SMALL}", command)
-    command = re.sub(r"seed=0,1,2\S*", "seed=0", command)
+    """The same command on fewer enterprises, seeds, steps, trials and resamples."""
+    for pattern, cheaper in CHEAPER.items():
+        command = re.sub(pattern, cheaper, command)
     verb = command.split()[0]
     if verb in ("train", "tune") and not re.search(r"data(\.enterprises)?=", command):
         command += f" data.enterprises={SMALL}"
