@@ -7,7 +7,7 @@ import pandas as pd
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.schema import Schema
-from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
+from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_date, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.inspection import counts, leaks
 from gnn_tax.inspection.neighbourhood import Neighbourhood, find_neighbourhood
@@ -111,5 +111,5 @@ def _contents(tables: Tables) -> pd.DataFrame:
 
 
 def _samples(windows: list[tuple[str, int, int, int]]) -> pd.DataFrame:
-    rows = [(split, "undated" if day == UNDATED else str(to_date(day)), *sizes) for split, day, *sizes in windows]
+    rows = [(split, format_day(day), *sizes) for split, day, *sizes in windows]
     return pd.DataFrame(rows, columns=["split", "as_of", "samples", "positives"])
