@@ -3,14 +3,38 @@
 The names below are imported on first use, so that the command line starts at once.
 """
 
-import importlib.util
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gnn_tax.api import *  # noqa: F403
 
+# ruff: noqa: F405
+__all__ = [
+    "Context",
+    "FeatureSet",
+    "Fitted",
+    "Model",
+    "Run",
+    "Task",
+    "TaskSettings",
+    "UserError",
+    "find_runs",
+    "fit",
+    "hetero_data",
+    "open_run",
+    "prepare",
+    "train",
+]
+
 
 def __getattr__(name: str) -> Any:
-    if not name.startswith("_") and importlib.util.find_spec(f"gnn_tax.{name}") is None:
-        return getattr(importlib.import_module("gnn_tax.api"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("gnn-tax")
+    if name in __all__:
+        return getattr(import_module("gnn_tax.api"), name)
     raise AttributeError(f"module 'gnn_tax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

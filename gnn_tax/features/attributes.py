@@ -19,13 +19,25 @@ AGE = "f2_enterprise_age"
 
 
 def lag_name(column: str, lag: int) -> str:
-    """The name of a `history` column's value `lag` rows back, 1 being the newest."""
+    """The feature name of the value that `column` of `history` had `lag` rows back, 1 being the newest."""
     return f"f2_{column}_lag{lag}"
 
 
 def attribute_features(
     timeline: Timeline, schema: Schema, rows: Rows, steps: int, macro_lag: int
 ) -> list[tuple[str, Column]]:
+    """Compute the F1 and F2 columns, each sample's as known before its date.
+
+    Args:
+        timeline: The data.
+        schema: The columns to take.
+        rows: The samples.
+        steps: The number of rows of `history` for each sample.
+        macro_lag: The years that indicators take to appear.
+
+    Returns:
+        Each column's name and its values, `[num_rows]`.
+    """
     founded = timeline.founded[rows.enterprise]
     # A labels table may name an enterprise before its founding, when nothing is known of it.
     known = np.where(founded < rows.day, rows.enterprise, -1)
@@ -33,25 +45,31 @@ def attribute_features(
     columns: list[tuple[str, Column]] = []
     if schema.macro:
         latest = _macro_rows(timeline, known, rows.day, macro_lag, schema.published)
-        columns += [(f"f1_{name}", values) for name, values in take(timeline.macro, schema.macro, latest).items()]
-    columns += [(f"f2_{name}", values) for name, values in take(timeline.enterprises, schema.attributes, known).items()]
+        columns += [(f"f1_{name}", values) for name, values in read_columns(timeline.macro, schema.macro, latest)]
+    columns += [(f"f2_{name}", values) for name, values in read_columns(timeline.enterprises, schema.attributes, known)]
     if schema.age:
         columns.append((AGE, np.where((known >= 0) & (founded > PAST), (today - founded) / 365.25, np.nan)))
     if schema.history:
         for lag, some in enumerate(visible_history(timeline.history, known, rows.day, steps), 1):
-            past = take(timeline.history, schema.history, some)
-            columns += [(lag_name(name, lag), values) for name, values in past.items()]
+            past = read_columns(timeline.history, schema.history, some)
+            columns += [(lag_name(name, lag), values) for name, values in past]
     return columns
 
 
-def take(table: pa.Table | None, columns: Columns, rows: np.ndarray) -> dict[str, Column]:
-    """The given rows of `columns`, where row -1 is empty, as is every row of no table."""
+def read_columns(table: pa.Table | None, columns: Columns, rows: np.ndarray) -> list[tuple[str, Column]]:
+    """Read some rows of a table as named columns of floats or of categories.
+
+    Args:
+        table: A table of the timeline. None gives empty cells throughout.
+        columns: The columns to read, each with its type.
+        rows: Row numbers, `[num_rows]`. Row -1 is empty.
+    """
     if table is None:
         table, rows = pa.table(dict.fromkeys(columns, pa.nulls(1))), np.full(len(rows), -1)
-    return {
-        name: _numbers(name, table[name], rows) if kind == "number" else _categories(table[name], rows)
+    return [
+        (name, _numbers(name, table[name], rows) if kind == "number" else _categories(table[name], rows))
         for name, kind in columns.items()
-    }
+    ]
 
 
 def _numbers(name: str, column: pa.ChunkedArray, rows: np.ndarray) -> np.ndarray:
@@ -66,12 +84,12 @@ def _numbers(name: str, column: pa.ChunkedArray, rows: np.ndarray) -> np.ndarray
 
 
 def _categories(column: pa.ChunkedArray, rows: np.ndarray) -> pd.Categorical:
-    coded = _coded(column)
+    coded = _dictionary_encode(column)
     codes = np.where(rows < 0, -1, coded.indices.fill_null(-1).to_numpy()[rows])
     return pd.Categorical.from_codes(codes, coded.dictionary.to_pandas(), validate=False)
 
 
-def _coded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+def _dictionary_encode(column: pa.ChunkedArray) -> pa.DictionaryArray:
     if pa.types.is_dictionary(column.type):
         return column.chunk(0)
     # A column of new data may be empty, or be numbers in a frame that the user typed.
@@ -84,8 +102,8 @@ def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag
         return np.full(len(enterprise), -1)
     if "region" not in timeline.enterprises.column_names:
         raise UserError("There is a macro table, but enterprises has no region column to join it on.")
-    region = _coded(timeline.enterprises["region"])
-    home = np.where(enterprise < 0, -1, region.indices.fill_null(-1).to_numpy()[enterprise])
+    region = _dictionary_encode(timeline.enterprises["region"])
+    own_region = np.where(enterprise < 0, -1, region.indices.fill_null(-1).to_numpy()[enterprise])
     of_row = pc.index_in(macro["region"], region.dictionary).fill_null(-1).to_numpy()
     dates = macro_dates(macro, lag, published)
     position, days = pd.factorize(day)
@@ -93,4 +111,4 @@ def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag
     for number, as_of in enumerate(days):
         allowed = np.flatnonzero((dates < as_of) & (of_row >= 0))
         np.maximum.at(latest[number], of_row[allowed], allowed)
-    return latest[position, home]
+    return latest[position, own_region]

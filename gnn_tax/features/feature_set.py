@@ -1,52 +1,66 @@
 """What a model may know."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from gnn_tax.errors import UserError
-from gnn_tax.graph.days import PAST, Period
+from pydantic import AfterValidator
+
+from gnn_tax.graph.days import PAST, Period, PeriodText
+from gnn_tax.settings import Count, Validated, Whole, validate
+
+# Sorted and distinct, so that equal choices compare equal and share an entry of the cache.
+Kinds = Annotated[list[str] | tuple[str, ...], AfterValidator(lambda kinds: tuple(sorted(set(kinds))))]
 
 
 @dataclass(frozen=True)
-class FeatureSet:
-    """docs/features.md explains each. `links` names kinds of link or relation; None means all kinds."""
+class FeatureSet(Validated):
+    """What a model may know. These are `features.*` on the command line.
+
+    `Inputs` applies it for every model alike, so an ablation means the same for a tree and for a GNN.
+
+    Args:
+        f1: Whether to show the region's indicators from `macro`.
+        f2: Whether to show the attributes from `enterprises`, the region, the age and the last rows of `history`.
+        f3: Whether to show events, links, relations, and labels whose window has ended. Without it, a GNN sees no
+            edge and no event.
+        own_events: Whether an enterprise's own events and labels count. If false, only those of related enterprises
+            do, and its own do not return to it through its contacts.
+        links: Only these kinds of link and relation. None is all kinds, and `[]` is none. On the command line,
+            `all_but_one` sweeps, leaving each kind out in turn.
+        events: Only these kinds of event. None is all kinds. Known labels stay if `task.target` is among them.
+        shuffle_links: Whether to permute enterprises of equal degree at random, for each kind of tie and each date.
+            All degrees are kept, so this is the null for any gain from the graph.
+        shuffle_seed: The seed of that permutation, 0 or more.
+        window: Only events and labels this recent, as in `1y`. None is all the past.
+        steps: The number of rows of `history`, 1 or more.
+    """
+
+    config_group = "features"
 
     f1: bool = True
     f2: bool = True
     f3: bool = True
     own_events: bool = True
-    links: Sequence[str] | None = None
-    events: Sequence[str] | None = None
+    links: Kinds | None = None
+    events: Kinds | None = None
     shuffle_links: bool = False
-    shuffle_seed: int = 0
-    window: str | None = None
-    steps: int = 6
-
-    def __post_init__(self) -> None:
-        for name in ("f1", "f2", "f3", "own_events", "shuffle_links"):
-            if not isinstance(getattr(self, name), bool):
-                raise UserError(f"features.{name}={getattr(self, name)} must be true or false.")
-        for name in ("links", "events"):
-            kinds = getattr(self, name)
-            if isinstance(kinds, str | int):
-                raise UserError(f"features.{name}={kinds} must be a list, as in features.{name}=[{kinds}].")
-            if kinds is not None:
-                object.__setattr__(self, name, tuple(sorted(set(map(str, kinds)))))
-        for name, least in (("steps", 1), ("shuffle_seed", 0)):
-            if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
-                raise UserError(f"features.{name}={getattr(self, name)} must be a whole number, {least} or more.")
-        if self.window is not None:
-            Period.parse(self.window, "features.window")
+    shuffle_seed: Whole = 0
+    window: PeriodText | None = None
+    steps: Count = 6
 
     def window_start(self, day: int) -> int:
         """The first day whose events and known labels a sample of `day` sees, or `PAST` if there is no `window`."""
         return PAST if self.window is None else Period.parse(self.window).before(day)
 
     @classmethod
-    def named(cls, name: str) -> "FeatureSet":
-        if name not in _NAMED:
-            raise UserError(f"features={name} is unknown. Choose from {', '.join(_NAMED)}.")
+    def named(cls, name: "str | FeatureSet") -> "FeatureSet":
+        """Look up a feature set by its name.
+
+        Args:
+            name: `f1_f2`, `f3`, `f1_f3`, `f2_f3`, `f1_f2_f3` or `f1_f2_own`. The last has an enterprise's own events
+                but no tie, and so parts its own history from the graph. A `FeatureSet` is returned as it is.
+        """
+        if isinstance(name, FeatureSet):
+            return name
+        validate("features", name, Literal["f1_f2", "f3", "f1_f3", "f2_f3", "f1_f2_f3", "f1_f2_own"])
         return cls("f1" in name, "f2" in name, name != "f1_f2", links=() if name.endswith("own") else None)
-
-
-_NAMED = ("f1_f2", "f3", "f1_f3", "f2_f3", "f1_f2_f3", "f1_f2_own")

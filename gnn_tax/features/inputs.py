@@ -14,37 +14,46 @@ import pyarrow as pa
 from gnn_tax.cache import cached_array
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
-from gnn_tax.features.attributes import Column, attribute_features, take
+from gnn_tax.features.attributes import Column, attribute_features, read_columns
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.schema import Schema
-from gnn_tax.graph.days import UNDATED
-from gnn_tax.graph.shuffle import shuffled
+from gnn_tax.graph.days import UNDATED, DateLike, as_day
+from gnn_tax.graph.shuffle import permute_ties
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.hashing import digest
 from gnn_tax.samples.rows import Rows
-from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.limits import require_memory
 
-_WORTH_CACHING = 20_000  # rows
-_WORTH_CHECKING = 10_000_000  # cells
+_MIN_ROWS_TO_CACHE = 20_000
+_MIN_CELLS_TO_CHECK = 10_000_000
 _BYTES_PER_CELL = 8
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Each method shows only what `features` allows and what was known before the date asked for.
+    """The data as a model may see it: only what the feature set allows, and what was known before each date.
 
-    One rule is left to the model: a snapshot holds everybody's events, so without `features.own_events` a model
+    A model gets this in `fit` and `score`, and a user as `Task.inputs`. A tabular model calls `frame`. A graph model
+    calls `snapshot` for the structure and `attributes` for the node features.
+
+    One rule is left to the model. A snapshot holds everybody's events, so without `features.own_events` a model
     must keep an enterprise's events and labels from reaching that same enterprise. `frame` does so already.
+
+    Args:
+        timeline: All the data. It holds the future, so a model must not read it.
+        features: What the model may know.
+        task: The task's settings, which say when labels and indicators become known.
+        schema: The kinds and columns that are shown.
+        cache: The folder that keeps prepared arrays, and the fingerprint of the data. None keeps nothing.
     """
 
     timeline: Timeline
     features: FeatureSet
     task: TaskSettings
     schema: Schema
-    # Where prepared arrays are kept, and the fingerprint of the data.
     cache: tuple[Path, str] | None = None
 
     @property
@@ -52,8 +61,13 @@ class Inputs:
         """The names of the F3 columns of `frame`, in order."""
         return f3_names(self.schema.links + self.schema.relations, list(self.schema.events), self.features.own_events)
 
-    def snapshot(self, day: int) -> Snapshot:
-        timeline, schema = self.timeline, self.schema
+    def snapshot(self, day: DateLike) -> Snapshot:
+        """Return the links, relations, events and known labels as they were strictly before a date.
+
+        Args:
+            day: A date such as `"2020-01-01"`, or a whole number of days since 1970, as `Rows.by_day` yields it.
+        """
+        timeline, schema, day = self.timeline, self.schema, as_day(day)
         exists, today = timeline.founded < day, timeline.today(day)
         since = self.features.window_start(today)
         snapshot = Snapshot(
@@ -64,45 +78,79 @@ class Inputs:
             events={kind: visible_events(timeline.events.get(kind), today, exists, since) for kind in schema.events},
             labels={kind: visible_events(table, today, exists, since) for kind, table in self._labels.items()},
         )
-        return shuffled(snapshot, self.features.shuffle_seed) if self.features.shuffle_links else snapshot
+        return permute_ties(snapshot, self.features.shuffle_seed) if self.features.shuffle_links else snapshot
 
     def attributes(self, rows: Rows) -> pd.DataFrame:
-        """The F1 and F2 columns: float64 with NaN for empty, or categorical with categories in no fixed order."""
-        self._require_room(rows)
+        """Return the F1 and F2 columns, unscaled, `[num_rows, num_columns]`.
+
+        `f1_NAME` is an indicator of the region, `f2_NAME` an attribute, `f2_enterprise_age` the years since `founded`,
+        and `f2_NAME_lag1`, `f2_NAME_lag2` and so on a column of `history`, newest first. Numbers are float64 with NaN
+        for empty. Text is categorical, with the categories in no fixed order.
+
+        Args:
+            rows: The enterprises and their dates.
+        """
+        self._require_memory(rows)
         return _frame(self._attributes(rows), len(rows))
 
     def frame(self, rows: Rows) -> pd.DataFrame:
-        """The F1, F2 and F3 columns."""
+        """Return the columns of `attributes` and then those of F3, `[num_rows, num_columns]`.
+
+        For each kind K of tie and E of event, `f3_K_related` counts the distinct related enterprises, `f3_K_E_total`
+        their events, and `f3_K_E_mean` is that total for each of them. `f3_own_E_total` counts the enterprise's own.
+        `gnn_tax.features.f3.f3_values` has the equations.
+
+        Args:
+            rows: The enterprises and their dates.
+        """
         names = self.f3_names
-        self._require_room(rows, len(names))
+        self._require_memory(rows, len(names))
         values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
         return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
 
     def event_attributes(self, kind: str, rows: np.ndarray) -> pd.DataFrame:
-        """The attributes of a snapshot's events, given their `row`. Known labels have none."""
-        columns = self.schema.events.get(kind, {})
-        return _frame(list(take(self.timeline.events.get(kind), columns, rows).items()), len(rows))
+        """Return the attributes of some events of a snapshot, `[num_events, num_columns]`.
 
-    def event_dates(self, day: int) -> dict[str, np.ndarray]:
-        """For each kind of event or known label, its dates before `day`, oldest first."""
+        Args:
+            kind: Their kind. Known labels have no columns.
+            rows: Their `Events.row`, `[num_events]`.
+        """
+        columns = self.schema.events.get(kind, {})
+        return _frame(read_columns(self.timeline.events.get(kind), columns, rows), len(rows))
+
+    def event_dates(self, day: DateLike) -> dict[str, np.ndarray]:
+        """Return, for each kind of event or known label, its day numbers before a date, oldest first.
+
+        This serves to check that the records are complete, so `features.window` does not apply.
+
+        Args:
+            day: A date such as `"2020-01-01"`, or a whole number of days since 1970, as `Rows.by_day` yields it.
+        """
+        day = as_day(day)
         tables = {kind: self.timeline.events.get(kind) for kind in self.schema.events} | self._labels
         exists = self.timeline.founded < day
         return {kind: day - visible_events(table, day, exists).age for kind, table in tables.items()}
 
     def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """`compute()`, from disk if any job has run it on these inputs and rows. It must hold nothing fitted.
+        """Compute an array, or read it from disk if any job has computed it for these inputs and rows.
 
-        The key covers this package's preparing code; other code must put a digest of itself in `name`.
+        Args:
+            name: What the array is. The key covers this package's preparing code, so other code must put a digest
+                of itself here.
+            rows: The rows that the array describes. Nothing is kept for fewer than 20,000.
+            compute: The function that makes the array, which must hold nothing fitted.
         """
-        if self.cache is None or len(rows) < _WORTH_CACHING:
+        if self.cache is None or len(rows) < _MIN_ROWS_TO_CACHE:
             return compute()
         root, fingerprint = self.cache
-        which = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
-        return cached_array(root, digest(name, fingerprint, self.features, self.task, self.schema, which), compute)
+        rows_digest = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
+        return cached_array(
+            root, digest(name, fingerprint, self.features, self.task, self.schema, rows_digest), compute
+        )
 
-    def _require_room(self, rows: Rows, f3_columns: int = 0) -> None:
+    def _require_memory(self, rows: Rows, f3_columns: int = 0) -> None:
         columns = self.schema.width(self.features.steps) + f3_columns
-        if (cells := len(rows) * columns) > _WORTH_CHECKING:
+        if (cells := len(rows) * columns) > _MIN_CELLS_TO_CHECK:
             remedy = "Use fewer samples, columns or kinds, a lower features.steps, or a larger machine"
             require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 
@@ -119,14 +167,36 @@ class Inputs:
     def _labels(self) -> dict[str, pa.Table | None]:
         """Each label as an event on the last day of its window, so that it is known from the day after."""
         labels = self.timeline.labels
-        if not self.schema.labels or labels is None or labels["as_of"][0].as_py() == UNDATED:
+        if not self.schema.labels or labels is None or not self.timeline.has_dated_labels:
             return dict.fromkeys(LABEL_KINDS if self.schema.labels else ())
-        last_day = self.task.window.after(labels["as_of"].to_numpy()) - 1
+        last_day = self.task.label_window.after(labels["as_of"].to_numpy()) - 1
         events = pa.table({"date": last_day, "enterprise_id": labels["enterprise_id"]})
         return {kind: events.filter(labels["label"].to_numpy() == label) for label, kind in enumerate(LABEL_KINDS)}
 
 
+def make_inputs(
+    timeline: Timeline,
+    features: FeatureSet | str = "f1_f2_f3",
+    task: TaskSettings | None = None,
+    protocol: Protocol = "temporal",
+    cache: tuple[Path, str] | None = None,
+    day: int = UNDATED,
+) -> Inputs:
+    """Make the inputs that show a timeline under a feature set.
+
+    Args:
+        timeline: The data.
+        features: A feature set, or its name.
+        task: The task's settings. None takes the defaults.
+        protocol: It decides when indicators count as known.
+        cache: The second result of `load_timeline`.
+        day: The last training date. Kinds that first appear on or after it are hidden.
+    """
+    features, task = FeatureSet.named(features), (task or TaskSettings()).under(protocol)
+    return Inputs(timeline, features, task, Schema.of(timeline, features, task, day, protocol), cache)
+
+
 def _frame(columns: list[tuple[str, Column]], size: int) -> pd.DataFrame:
-    if twice := [name for name, count in Counter(name for name, _ in columns).items() if count > 1]:
-        raise UserError(f"Two features would both be called {twice[0]}. Rename one of the columns or kinds in it.")
+    if repeated := [name for name, count in Counter(name for name, _ in columns).items() if count > 1]:
+        raise UserError(f"Two features would both be called {repeated[0]}. Rename one of the columns or kinds in it.")
     return pd.DataFrame(dict(columns), index=pd.RangeIndex(size), copy=False)

@@ -19,6 +19,7 @@ from gnn_tax.tables.schema import ColumnTypes, attribute_columns
 
 # Column name to "number" or "text".
 Columns = dict[str, str]
+# Wider than what the reader of tables takes for a date, since a month or a quarter shows the future just as well.
 _YEAR, _MONTH = r"(19|20)\d\d", r"(0?[1-9]|1[0-2])"
 _MONTH_NAME = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
 _SPELLINGS = (
@@ -33,6 +34,21 @@ _DATE = f"(?i)^({'|'.join(_SPELLINGS)})(日|[ T]|$)"
 
 @dataclass(frozen=True)
 class Schema:
+    """The kinds and columns that `Inputs` shows. Each column's name maps to `number` or `text`.
+
+    Args:
+        macro: The indicators of F1.
+        attributes: The columns of `enterprises` in F2.
+        age: Whether F2 has the enterprise's age.
+        history: The columns of `history` in F2.
+        links: The kinds of link.
+        relations: The kinds of relation.
+        events: The kinds of event, each with its attributes.
+        labels: Whether labels whose window has ended are inputs.
+        dated: Whether the samples had dates.
+        published: Whether `published` dates in `macro` say when its rows are known.
+    """
+
     macro: Columns
     attributes: Columns
     age: bool
@@ -40,9 +56,9 @@ class Schema:
     links: list[str]
     relations: list[str]
     events: dict[str, Columns]
-    labels: bool  # whether labels whose window has ended are inputs
-    dated: bool = True  # whether the samples had dates
-    published: bool = False  # whether `published` dates in `macro` say when its rows are known
+    labels: bool
+    dated: bool = True
+    published: bool = False
 
     @classmethod
     def of(
@@ -53,9 +69,17 @@ class Schema:
         day: int = UNDATED,
         protocol: Protocol = "temporal",
     ) -> "Schema":
-        """What `features` allows. A kind first seen on or after `day`, the last training date, is left out."""
+        """Find what a feature set allows of some data. Attributes that are empty or hold dates are left out.
+
+        Args:
+            timeline: The data.
+            features: The feature set. A kind that it names must be in the data.
+            task: Its `target` is the name under which `features.events` keeps the known labels.
+            day: The last training date. A kind first seen on or after it is left out, since no model could learn it.
+            protocol: Under `paper`, `published` dates are not read.
+        """
         _refuse_unknown("links", features.links, [*timeline.links, *timeline.relations])
-        dated_labels = timeline.labels is not None and timeline.labels["as_of"][0].as_py() != UNDATED
+        dated_labels = timeline.has_dated_labels
         _refuse_unknown("events", features.events, sorted({*timeline.events, *[task.target] * dated_labels}))
 
         def seen(tables: dict[str, pa.Table], column: str, chosen: Sequence[str] | None) -> list[str]:
@@ -85,11 +109,11 @@ class Schema:
         )
 
     def width(self, steps: int) -> int:
-        """The number of F1 and F2 columns."""
+        """The number of F1 and F2 columns, with `steps` rows of `history`."""
         return len(self.macro) + len(self.attributes) + self.age + steps * len(self.history)
 
     def mistyped(self, timeline: Timeline) -> ColumnTypes:
-        """The attributes that this data gives another type than the model knows, with the model's type."""
+        """The attributes to which `timeline` gives another type than the model knows, with the model's type."""
         wanted: ColumnTypes = {}
         for name, table, columns in self._tables(timeline):
             for column, found in _columns(name, table).items():
@@ -98,7 +122,12 @@ class Schema:
         return wanted
 
     def refuse_emptied(self, guessed: Timeline, typed: Timeline) -> None:
-        """Refuse a column of numbers that now holds nothing but text, and so was emptied by taking their type."""
+        """Refuse a column of numbers that now holds nothing but text, and so was emptied by taking their type.
+
+        Args:
+            guessed: The data, read with the types that its cells suggest.
+            typed: The same data, read with the model's types.
+        """
         filled = {(name, column) for name, table, _ in self._tables(typed) for column in _columns(name, table)}
         for name, columns in self.mistyped(guessed).items():
             if lost := [column for column in columns if (name, column) not in filled]:
@@ -113,7 +142,7 @@ class Schema:
         ]
 
     def check(self, timeline: Timeline) -> None:
-        """Refuse data that lacks a table or a column that the model was fitted on."""
+        """Refuse a `timeline` that lacks a table or a column that the model was fitted on, and note absent kinds."""
         needed = [*self.attributes, *["founded"] * self.age, *["region"] * bool(self.macro)]
         _require("enterprises", timeline.enterprises, needed)
         for name in ("macro", "history", "links", "relations", "events"):
@@ -134,7 +163,10 @@ class Schema:
 
 
 def date_columns(name: str, table: pa.Table | None) -> list[str]:
-    """The attributes that mostly hold dates. No time rule covers them, so one such as `closed_on` shows the future."""
+    """The attributes that mostly hold dates in `table`, whose `name` is one such as `events`.
+
+    No rule of time covers them, so one such as `closed_on` would show the future.
+    """
 
     def holds_dates(column: pa.ChunkedArray) -> bool:
         filled = column.chunk(0).dictionary if pa.types.is_dictionary(column.type) else column.drop_null()

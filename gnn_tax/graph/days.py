@@ -3,50 +3,32 @@
 import datetime
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from gnn_tax.errors import UserError
-
-DateLike = str | int | datetime.date
 
 # The open bounds of an interval. Both leave room for arithmetic in int32.
 PAST, FUTURE = -(2**29), 2**29
 # The day of a sample that has no date and sees everything.
 UNDATED = FUTURE - 1
 _EPOCH = datetime.date(1970, 1, 1)
+_NOT_A_DATE = "is not a date. Write it as 2020-01-31"
 
 
-def to_day(date: DateLike, setting: str = "as_of") -> int:
+def _check_date(date: object) -> str | int:
+    """Text and whole numbers stay as they were given. Other dates become ISO text, which a config can hold."""
     try:
-        return (datetime.datetime.fromisoformat(str(date)).date() - _EPOCH).days
+        datetime.datetime.fromisoformat(str(date))
     except ValueError:
-        raise UserError(f"{setting}={date} is not a date. Write it as 2020-01-31.") from None
-
-
-def to_date(day: int) -> datetime.date:
-    return _EPOCH + datetime.timedelta(days=int(day))
-
-
-def format_day(day: int) -> str:
-    """`day` as `2020-01-31`, or as `undated`."""
-    return "undated" if day == UNDATED else str(to_date(day))
-
-
-def to_days(table: pa.Table, column: str, empty: int) -> np.ndarray:
-    """A date column as days, with `empty` for each empty cell, and throughout if there is no such column."""
-    if column not in table.column_names:
-        return np.full(len(table), empty, np.int32)
-    return table[column].cast(pa.int32()).fill_null(empty).to_numpy()
-
-
-def to_dates(days: np.ndarray) -> pa.Array:
-    return pa.array(days.astype(np.int32), mask=days == UNDATED).cast(pa.date32())
+        raise PydanticCustomError("date", _NOT_A_DATE) from None
+    return date if isinstance(date, str | int) else str(date)
 
 
 def _check_period(text: str, least: int = 1) -> str:
@@ -55,17 +37,76 @@ def _check_period(text: str, least: int = 1) -> str:
     return text
 
 
-#: The annotation of a setting that is a period, such as `1y`, `3m` or `30d`.
+#: A date: text such as `2020-01-31`, the number 20200131, or a date or time of Python, pandas or NumPy.
+DateLike = Annotated[str | int | datetime.date | np.datetime64, PlainValidator(_check_date)]
+#: A period of years, months or days, such as `1y`, `3m` or `30d`.
 PeriodText = Annotated[str, AfterValidator(_check_period)]
+#: A period that may be `0d`.
+PeriodOrZeroText = Annotated[str, AfterValidator(partial(_check_period, least=0))]
+
+
+def to_day(date: DateLike, setting: str = "as_of") -> int:
+    """The day number of `date`, the value of the named `setting`. A number is read as a date too, as in 20200131."""
+    try:
+        return (datetime.datetime.fromisoformat(str(date)).date() - _EPOCH).days
+    except ValueError:
+        raise UserError(f"{setting}={date} {_NOT_A_DATE}.") from None
+
+
+def as_day(day: DateLike) -> int:
+    """`day` itself if it is a whole number, and so a day number already. Otherwise that date's day number."""
+    return int(day) if isinstance(day, int | np.integer) else to_day(day, "day")
+
+
+def to_date(day: int) -> datetime.date:
+    """The date of `day`, a number of days since 1970."""
+    return _EPOCH + datetime.timedelta(days=int(day))
+
+
+def format_day(day: int) -> str:
+    """The day number `day` as `2020-01-31`, or as `undated`."""
+    return "undated" if day == UNDATED else str(to_date(day))
+
+
+def to_days(table: pa.Table, column: str, empty: int) -> np.ndarray:
+    """Read a column of dates as day numbers, `[num_rows]`.
+
+    Args:
+        table: Any Arrow table.
+        column: The column's name. A table without it counts as having only empty cells there.
+        empty: The day that stands for an empty cell, such as `PAST`.
+    """
+    if column not in table.column_names:
+        return np.full(len(table), empty, np.int32)
+    return table[column].cast(pa.int32()).fill_null(empty).to_numpy()
+
+
+def to_dates(days: np.ndarray) -> pa.Array:
+    """The day numbers `days` as Arrow dates, with null for `UNDATED`."""
+    return pa.array(days.astype(np.int32), mask=days == UNDATED).cast(pa.date32())
 
 
 @dataclass(frozen=True)
 class Period:
+    """A span of the calendar. A month after 31 January is the last day of February.
+
+    Args:
+        count: The number of units.
+        unit: `years`, `months` or `days`.
+    """
+
     count: int
     unit: str
 
     @classmethod
     def parse(cls, text: str, setting: str = "period", allow_zero: bool = False) -> "Period":
+        """Read a period such as `1y`, `3m` or `30d`.
+
+        Args:
+            text: The period as written.
+            setting: The name by which a mistake is reported.
+            allow_zero: Whether `0d` is accepted.
+        """
         match = re.fullmatch(r"(\d{1,4})([ymd])", str(text))
         if not match or not (int(match[1]) or allow_zero):
             raise UserError(f"{setting}={text} is not a period. Write it as 1y, 3m or 30d.")
@@ -75,11 +116,12 @@ class Period:
         return f"{self.count}{self.unit[0]}"
 
     def after(self, days: np.ndarray | int, times: int = 1) -> np.ndarray:
-        """`days` moved on by the period, in calendar terms."""
+        """The day numbers `days`, each moved on by `times` periods. A negative `times` moves them back."""
         distinct, position = np.unique(days, return_inverse=True)
         dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
         moved = dates + pd.DateOffset(**{self.unit: self.count * times})
         return moved.to_numpy().astype("datetime64[D]").astype(np.int32)[position]
 
     def before(self, day: int) -> int:
+        """The day number one period before `day`."""
         return int(self.after(day, -1))

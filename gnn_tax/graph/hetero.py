@@ -12,12 +12,17 @@ ENTERPRISE = "enterprise"
 def to_hetero_data(
     snapshot: Snapshot, also: np.ndarray | None = None, device: torch.device | str = "cpu"
 ) -> HeteroData:
-    """The snapshot's structure, without attributes. Enterprises in `also` are nodes even if not yet founded.
+    """Convert a snapshot's structure to PyG's `HeteroData`, without attributes.
 
     Each node type has `n_id`, its ascending row numbers in the timeline, and each event type has `age` in days.
-    Edge types are (enterprise, has, K) and (K, of, enterprise) for each link or event kind K, and
-    (enterprise, K, enterprise) and (enterprise, rev_K, enterprise) with `edge_weight` for each relation kind.
-    `link_kinds`, `relation_kinds` and `event_kinds` list them; known labels are among the last.
+    The edge types are `(enterprise, has, K)` and `(K, of, enterprise)` for each kind K of link or event, and
+    `(enterprise, K, enterprise)` and `(enterprise, rev_K, enterprise)`, with `edge_weight`, for each kind of relation.
+    `link_kinds`, `relation_kinds` and `event_kinds` list the kinds. Known labels are among the events.
+
+    Args:
+        snapshot: The graph on one date, from `Inputs.snapshot`.
+        also: Enterprises that are nodes even if they are not yet founded, as a labels table may ask.
+        device: Where the tensors are made.
     """
 
     def tensor(array: np.ndarray, dtype: torch.dtype = torch.long) -> torch.Tensor:

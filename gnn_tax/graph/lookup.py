@@ -8,7 +8,13 @@ from gnn_tax.graph.timeline import Timeline
 
 
 def find_enterprise(timeline: Timeline, enterprise: str, day: int) -> int:
-    """The row of the enterprise with this id, or else this name. It must have been founded before `day`."""
+    """Find the row number of the enterprise that a user has named.
+
+    Args:
+        timeline: The data to look in.
+        enterprise: An id, or else a name that only one enterprise has.
+        day: The day number before which it must have been founded.
+    """
     row = _row(timeline, enterprise)
     if timeline.founded[row] >= day:
         founded = to_date(timeline.founded[row])

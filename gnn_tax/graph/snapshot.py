@@ -7,27 +7,39 @@ import numpy as np
 import pyarrow as pa
 
 from gnn_tax.graph.days import PAST, UNDATED, to_days
+from gnn_tax.ops.ragged import run_starts
 from gnn_tax.tables.schema import attribute_columns
 
 
-class _Arrays:
-    """A dataclass of arrays of one length, which a mask or an index selects from together."""
+class ParallelArrays:
+    """Base of a dataclass of arrays of one length, from which a mask or an index selects together."""
 
-    def __getitem__(self, index: np.ndarray) -> Self:
+    def __getitem__(self, index: np.ndarray | slice) -> Self:
         return type(self)(*(values[index] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Links(_Arrays):
-    """Distinct enterprise-contact edges, sorted. Contacts keep the timeline's numbers, so some are unused."""
+class Links(ParallelArrays):
+    """The distinct enterprise-contact edges of one kind, sorted by enterprise.
+
+    Args:
+        enterprise: Each link's enterprise, `[num_links]`.
+        contact: Each link's contact, `[num_links]`. Contacts keep the timeline's numbers, so some are unused.
+    """
 
     enterprise: np.ndarray
     contact: np.ndarray
 
 
 @dataclass(frozen=True)
-class Relations(_Arrays):
-    """Distinct directed edges between different enterprises, sorted."""
+class Relations(ParallelArrays):
+    """The distinct directed edges of one kind between different enterprises, sorted.
+
+    Args:
+        source: The enterprise at which each edge starts, `[num_relations]`.
+        target: The enterprise at which it ends, `[num_relations]`.
+        weight: The largest weight valid on the date, or 1 where none is given, `[num_relations]`.
+    """
 
     source: np.ndarray
     target: np.ndarray
@@ -35,24 +47,42 @@ class Relations(_Arrays):
 
 
 @dataclass(frozen=True)
-class Events(_Arrays):
-    """Events of one kind, oldest first."""
+class Events(ParallelArrays):
+    """The events of one kind, oldest first.
+
+    Args:
+        enterprise: Whose each event is, `[num_events]`.
+        age: Days since the event, 1 or more, `[num_events]`.
+        row: Its row in the timeline's table of that kind, which `Inputs.event_attributes` takes, `[num_events]`.
+    """
 
     enterprise: np.ndarray
-    age: np.ndarray  # in days, 1 or more
-    row: np.ndarray  # in the timeline's table of that kind, which holds the attributes
+    age: np.ndarray
+    row: np.ndarray
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The graph as known strictly before `day`. Enterprises keep the timeline's numbers."""
+    """The graph as known strictly before a date, in NumPy arrays.
+
+    Enterprises keep the timeline's numbers, as in `Rows.enterprise`, so a number means the same on every date.
+    `gnn_tax.graph.hetero.to_hetero_data` converts a snapshot for PyG.
+
+    Args:
+        day: The date, in days since 1970, or `UNDATED` for all that ever happened.
+        exists: True for an enterprise once it is founded, and still after it closes, `[num_enterprises]`.
+        links: The enterprise-contact edges valid on the date, by kind.
+        relations: The enterprise-enterprise edges valid on the date, by kind.
+        events: The earlier events, by kind.
+        labels: The labels from a table whose window has ended, as events of the kinds `past_label_0` and
+            `past_label_1` on the last day of that window.
+    """
 
     day: int
-    exists: np.ndarray  # [enterprises], true once founded, and still after closing
+    exists: np.ndarray
     links: dict[str, Links] = field(default_factory=dict)
     relations: dict[str, Relations] = field(default_factory=dict)
     events: dict[str, Events] = field(default_factory=dict)
-    # Labels from a table whose window has ended, as events of the kinds `LABEL_KINDS`.
     labels: dict[str, Events] = field(default_factory=dict)
 
     @property
@@ -61,28 +91,51 @@ class Snapshot:
         return self.events | self.labels
 
 
+#: The kinds of event as which known labels of 0 and of 1 are shown.
 LABEL_KINDS = ("past_label_0", "past_label_1")
 _NONE = np.empty(0, np.int32)
 
 
 def visible_links(table: pa.Table | None, day: int, exists: np.ndarray) -> Links:
+    """Select the links that started before a day and had not ended before it.
+
+    Args:
+        table: One kind of `Timeline.links`, or None for a kind that this data lacks.
+        day: The day number. `UNDATED` sees ended links too.
+        exists: The mask of the enterprises founded before that day, `[num_enterprises]`.
+    """
     if table is None:
         return Links(_NONE, _NONE)
     enterprise, contact = table["enterprise"].to_numpy(), table["contact"].to_numpy()
-    rows = _first_of_pairs(enterprise, contact, _valid(table, day) & exists[enterprise])
+    rows = _first_of_pairs(enterprise, contact, _is_valid(table, day) & exists[enterprise])
     return Links(enterprise[rows], contact[rows])
 
 
 def visible_relations(table: pa.Table | None, day: int, exists: np.ndarray) -> Relations:
+    """Select the relations that started before a day and had not ended before it, without self-loops.
+
+    Args:
+        table: One kind of `Timeline.relations`, or None for a kind that this data lacks.
+        day: The day number. `UNDATED` sees ended relations too.
+        exists: The mask of the enterprises founded before that day, `[num_enterprises]`.
+    """
     if table is None:
         return Relations(_NONE, _NONE, np.empty(0))
     source, target = table["source"].to_numpy(), table["target"].to_numpy()
-    visible = _valid(table, day) & exists[source] & exists[target] & (source != target)
+    visible = _is_valid(table, day) & exists[source] & exists[target] & (source != target)
     rows = _first_of_pairs(source, target, visible)
     return Relations(source[rows], target[rows], table["weight"].to_numpy()[rows])
 
 
 def visible_events(table: pa.Table | None, today: int, exists: np.ndarray, since: int = PAST) -> Events:
+    """Select the events strictly before a day.
+
+    Args:
+        table: One kind of `Timeline.events`, or None for a kind that this data lacks.
+        today: The day number, from which ages are counted.
+        exists: The mask of the enterprises founded before that day, `[num_enterprises]`.
+        since: The first day whose events count.
+    """
     if table is None:
         return Events(_NONE, _NONE, _NONE)
     date, enterprise = table["date"].to_numpy(), table["enterprise_id"].to_numpy()
@@ -92,7 +145,17 @@ def visible_events(table: pa.Table | None, today: int, exists: np.ndarray, since
 
 
 def visible_history(table: pa.Table | None, enterprise: np.ndarray, day: np.ndarray, steps: int) -> np.ndarray:
-    """Rows of `table` [steps, samples] that each sample knows, newest first, and -1 where it has fewer."""
+    """Find the latest rows of `history` that are dated strictly before each sample.
+
+    Args:
+        table: `Timeline.history`.
+        enterprise: Each sample's enterprise, `[num_samples]`.
+        day: Each sample's day number, `[num_samples]`.
+        steps: The number of rows for each sample.
+
+    Returns:
+        Row numbers, newest first, and -1 where a sample has fewer, `[steps, num_samples]`.
+    """
     if table is None:
         return np.full((steps, len(enterprise)), -1)
     owner = table["enterprise_id"].to_numpy()
@@ -102,7 +165,13 @@ def visible_history(table: pa.Table | None, enterprise: np.ndarray, day: np.ndar
 
 
 def macro_dates(table: pa.Table, lag: int, published: bool) -> np.ndarray:
-    """The day on which each row of `macro` became known: its `published`, or the end of the `lag`-th year after."""
+    """Work out the day on which each row of `macro` became known, `[num_rows]`.
+
+    Args:
+        table: `Timeline.macro`.
+        lag: A row is taken to appear on the last day of the year that lies this many years after its own.
+        published: Whether a row's own `published` date counts instead, where it has one.
+    """
     following = (table["year"].to_numpy().astype(np.int64) + lag + 1 - 1970).astype("datetime64[Y]")
     assumed = following.astype("datetime64[D]").astype(np.int64) - 1
     if not published or "published" in attribute_columns("macro", table):
@@ -111,15 +180,13 @@ def macro_dates(table: pa.Table, lag: int, published: bool) -> np.ndarray:
     return np.where(stated == PAST, assumed, stated)
 
 
-def _valid(table: pa.Table, day: int) -> np.ndarray:
+def _is_valid(table: pa.Table, day: int) -> np.ndarray:
     if day == UNDATED:
         return np.ones(len(table), bool)
     return (table["start"].to_numpy() < day) & (table["end"].to_numpy() >= day)
 
 
 def _first_of_pairs(left: np.ndarray, right: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The first `visible` row of each pair of `left` and `right`, by which the rows are sorted."""
     rows = np.flatnonzero(visible)
-    left, right = left[rows], right[rows]
-    first = np.ones(len(rows), bool)
-    first[1:] = (left[1:] != left[:-1]) | (right[1:] != right[:-1])
-    return rows[first]
+    return rows[run_starts(left[rows]) | run_starts(right[rows])]

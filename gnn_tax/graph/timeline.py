@@ -1,7 +1,6 @@
 """The time-stamped graph: the tables as coded arrays, in an order that the input's order cannot change."""
 
 import json
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import feather
 
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED, to_days
+from gnn_tax.output.files import write_json
 from gnn_tax.tables.schema import Tables, attribute_columns
 
 ByKind = dict[str, pa.Table]
@@ -20,36 +20,48 @@ ByKind = dict[str, pa.Table]
 
 @dataclass(frozen=True)
 class Timeline:
-    """Everything that ever happened. Only `snapshot` and the feature code may read it on a model's behalf.
+    """Everything that ever happened, the future of any sample included. A model reads it only through `Inputs`.
 
     An enterprise is its row number in `enterprises`, and a contact its row number in `contacts[kind]`. Dates
-    are days (see `days`). `enterprise` is called `enterprise_id` where users' attributes share the table.
+    are days since 1970, with `PAST` and `FUTURE` for open bounds. The column `enterprise` is called `enterprise_id`
+    where users' attributes share the table.
+
+    Args:
+        enterprises: The register, in the order of the ids, with text attributes as sorted dictionary codes.
+        links: By kind, `enterprise`, `contact`, `start` and `end`, sorted by the first two.
+        contacts: By kind, each contact's `value`, sorted.
+        relations: By kind, `source`, `target`, `start`, `end` and `weight`, sorted, the heaviest of a pair first.
+        events: By kind, `date`, `enterprise_id` and the attributes, sorted.
+        macro: `region`, `year` and the indicators, sorted.
+        history: `enterprise_id`, `date` and the attributes, sorted.
+        labels: `as_of`, `enterprise_id`, `label` and perhaps `split`, sorted.
+        given: The names of the tables that the data has, those without rows included.
+        simulated: Whether the data comes from the simulator.
     """
 
     enterprises: pa.Table
-    links: ByKind  # enterprise, contact, start, end; sorted
-    contacts: ByKind  # value; sorted
-    relations: ByKind  # source, target, start, end, weight; sorted, the heaviest of a pair first
-    events: ByKind  # date, enterprise_id, attributes; sorted
-    macro: pa.Table | None  # region, year, indicators; sorted
-    history: pa.Table | None  # enterprise_id, date, attributes; sorted
-    labels: pa.Table | None  # as_of, enterprise_id, label, split; sorted
-    given: tuple[str, ...]  # the tables that the data has, those without rows included
+    links: ByKind
+    contacts: ByKind
+    relations: ByKind
+    events: ByKind
+    macro: pa.Table | None
+    history: pa.Table | None
+    labels: pa.Table | None
+    given: tuple[str, ...]
     simulated: bool = False
 
     @classmethod
     def from_tables(cls, tables: Tables) -> "Timeline":
-        link_tables = dict(_by_kind(tables.links))
+        """Encode and sort the validated `tables`."""
+        links, relations, events = map(_by_kind, (tables.links, tables.relations, tables.events))
         with ThreadPoolExecutor() as pool:  # Arrow and NumPy sort without holding the interpreter
-            coded = dict(zip(link_tables, pool.map(_code_links, link_tables.values()), strict=True))
+            coded = dict(zip(links, pool.map(_code_links, links.values()), strict=True))
         return cls(
             enterprises=_code_attributes("enterprises", tables.enterprises, "region"),
-            links={kind: links for kind, (links, _) in coded.items()},
+            links={kind: edges for kind, (edges, _) in coded.items()},
             contacts={kind: contacts for kind, (_, contacts) in coded.items()},
-            relations={kind: _code_relations(table) for kind, table in _by_kind(tables.relations)},
-            events={
-                kind: _code_dated("events", table, ["date", "enterprise_id"]) for kind, table in _by_kind(tables.events)
-            },
+            relations={kind: _code_relations(table) for kind, table in relations.items()},
+            events={kind: _code_dated("events", table, ["date", "enterprise_id"]) for kind, table in events.items()},
             macro=_code_macro(tables.macro) if tables.macro else None,
             history=_code_dated("history", tables.history, ["enterprise_id", "date"]) if tables.history else None,
             labels=_code_labels(tables.labels) if tables.labels else None,
@@ -59,18 +71,22 @@ class Timeline:
 
     @property
     def size(self) -> int:
+        """The number of enterprises, whenever they were founded."""
         return len(self.enterprises)
 
     @property
     def ids(self) -> pa.ChunkedArray:
+        """Each enterprise's id in the user's tables, `[num_enterprises]`."""
         return self.enterprises["enterprise_id"]
 
     @cached_property
     def founded(self) -> np.ndarray:
+        """The day on which each enterprise was founded, or `PAST` if that is unknown, `[num_enterprises]`."""
         return to_days(self.enterprises, "founded", PAST)
 
     @cached_property
     def closed(self) -> np.ndarray:
+        """The day on which each enterprise closed, or `FUTURE` if it has not, `[num_enterprises]`."""
         return to_days(self.enterprises, "closed", FUTURE)
 
     @cached_property
@@ -81,11 +97,17 @@ class Timeline:
         days = [self.founded, *(t["date"].to_numpy() for t in dated), *(t["start"].to_numpy() for t in ties)]
         return max(int(some.max(initial=0)) for some in days)
 
+    @property
+    def has_dated_labels(self) -> bool:
+        """Whether there is a labels table in which any row has an `as_of`."""
+        return self.labels is not None and self.labels["as_of"][0].as_py() != UNDATED  # undated rows sort last
+
     def today(self, day: int) -> int:
-        """The day from which ages are counted."""
+        """The day from which ages are counted: `day` itself, or for `UNDATED` the day after `last_day`."""
         return self.last_day + 1 if day == UNDATED else day
 
     def save(self, folder: Path) -> None:
+        """Write the tables into the existing `folder`, uncompressed so that they can be memory-mapped."""
         names: list[tuple[str, str | None]] = []
         for part in fields(self):
             value = getattr(self, part.name)
@@ -94,12 +116,11 @@ class Timeline:
                     path = folder / f"{len(names)}.arrow"
                     feather.write_feather(table, path, compression="uncompressed", chunksize=max(len(table), 1))
                     names.append((part.name, kind))
-        (folder / "index.json").write_text(
-            json.dumps({"files": names, "given": self.given, "simulated": self.simulated})
-        )
+        write_json(folder / "index.json", {"files": names, "given": self.given, "simulated": self.simulated})
 
     @classmethod
     def load(cls, folder: Path) -> "Timeline":
+        """Memory-map what `save` wrote into `folder`."""
         parts: dict = {part.name: {} if part.type is ByKind else None for part in fields(cls)}
         index = json.loads((folder / "index.json").read_text())
         for number, (name, kind) in enumerate(index["files"]):
@@ -109,16 +130,16 @@ class Timeline:
         return cls(**parts)
 
 
-def _by_kind(table: pa.Table | None) -> Iterator[tuple[str, pa.Table]]:
+def _by_kind(table: pa.Table | None) -> ByKind:
     if table is None:
-        return
+        return {}
     kinds = table["kind"].combine_chunks().dictionary_encode()
     table = table.drop_columns("kind")
     for name in ("enterprise_id", "source_id", "target_id"):
         if name in table.column_names:
             table = _replace(table, name, _rows(table, name))
-    for kind, code in sorted((kind, code) for code, kind in enumerate(kinds.dictionary.to_pylist())):
-        yield kind, table.filter(pc.equal(kinds.indices, code))
+    codes = sorted((kind, code) for code, kind in enumerate(kinds.dictionary.to_pylist()))
+    return {kind: table.filter(pc.equal(kinds.indices, code)) for kind, code in codes}
 
 
 def _rows(table: pa.Table, column: str) -> np.ndarray:

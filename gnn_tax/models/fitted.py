@@ -5,7 +5,7 @@ import json
 import pydoc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
 from gnn_tax.models.base import Model
 from gnn_tax.models.forecast import first_forecast, recorded_years, require_current
-from gnn_tax.models.memory import require_room
+from gnn_tax.models.memory import check_memory
+from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.base import Source
@@ -31,60 +32,96 @@ from gnn_tax.training.context import Context, resolve_device
 
 @dataclass
 class Fitted:
+    """A fitted model with all that scoring needs, as `fit` returns it. It scores any data with the same columns.
+
+    Args:
+        model: The model, with what it has learned.
+        features: The feature set that it was fitted under.
+        task: The settings of the task that it was fitted on.
+        schema: The kinds and columns that it expects.
+        calibration: The map from its raw scores to probabilities, fitted on the validation rows.
+        validation_scores: The raw scores of those rows, kept so that they are not computed twice. They are not saved.
+        first_forecast: The first day number on which a score is a forecast. The fit has seen earlier days' outcomes.
+        recorded_years: How many years of past outcomes its validation rows were shown.
+    """
+
     model: Model
     features: FeatureSet
     task: TaskSettings
     schema: Schema
     calibration: Platt
-    # Raw scores of the validation rows, kept from the fit so that they are not computed twice. Not saved.
     validation_scores: np.ndarray | None = None
-    # The fit has seen the outcomes of earlier days.
     first_forecast: int | None = None
-    # How many years of past outcomes its validation rows were shown.
     recorded_years: int = 0
 
-    def inputs(self, data: Data, cache: Path | None = None) -> Inputs:
-        """Any data, seen as this model was fitted to see it."""
+    def inputs(self, data: Data, cache: Path | str | None = None) -> Inputs:
+        """Show any data as this model was fitted to see it. Data that lacks one of its columns is refused.
+
+        Args:
+            data: A source, or tables in memory.
+            cache: A folder in which a source's tables and F3 columns are kept.
+        """
         if isinstance(data, Source) and "published" in self.schema.macro:  # an indicator, to a model of format 1
             data = data.typed({"macro": {"published": self.schema.macro["published"]}})
-        timeline, place = load_timeline(data, cache)
+        timeline, cache_entry = load_timeline(data, cache)
         if isinstance(data, Source) and (types := self.schema.mistyped(timeline)):
             # A column's type is guessed from all its cells, so rows of a later date could otherwise change a score.
-            guessed, (timeline, place) = timeline, load_timeline(data.typed(types), cache)
+            guessed, (timeline, cache_entry) = timeline, load_timeline(data.typed(types), cache)
             self.schema.refuse_emptied(guessed, timeline)
         self.schema.check(timeline)
-        return Inputs(timeline, self.features, self.task, self.schema, place)
+        return Inputs(timeline, self.features, self.task, self.schema, cache_entry)
 
     def day(self, as_of: DateLike | None) -> int:
-        """None stands for the date of a model that was fitted on undated labels."""
+        """The day number of `as_of`. None stands for the date of a model that was fitted on undated labels."""
         as_of = self.task.as_of if as_of is None else as_of
         if as_of is None and self.schema.dated:
             raise UserError("Give the date to score on, as in as_of=2021-01-01.")
         return UNDATED if as_of is None else to_day(as_of)
 
     def raw_scores(self, inputs: Inputs, rows: Rows) -> np.ndarray:
-        return _checked_scores(self.model, inputs, rows)
+        """Return the model's own probabilities, before calibration, `[num_rows]`.
+
+        Args:
+            inputs: The task's inputs, or other data from `Fitted.inputs`.
+            rows: The enterprises and their dates, such as `task.splits.test`. The model is not shown their labels.
+        """
+        return _score(self.model, inputs, rows)
 
     def is_in_sample(self, day: int) -> bool:
+        """Whether the fit has seen outcomes after the day number `day`, so that a score on it is no forecast."""
         return self.first_forecast is not None and day < self.first_forecast
 
     def require_current(self, inputs: Inputs, day: int, observed_until: DateLike | None = None) -> None:
-        """Refuse data that lacks past outcomes. A training date had fewer years of them behind it in the fit too."""
+        """Refuse data that lacks past outcomes, since the model would take it that all had paid.
+
+        Args:
+            inputs: The data to score.
+            day: The day number to score on. A training date needs fewer years behind it, as it had in the fit.
+            observed_until: The user's word for the last day on which target events were fully recorded.
+        """
         require_current(inputs, day, 0 if self.is_in_sample(day) else self.recorded_years, observed_until)
 
     def predict(
         self,
         data: Data,
         as_of: DateLike | None,
-        cache: Path | None = None,
+        cache: Path | str | None = None,
         *,
         observed_until: DateLike | None = None,
         in_sample: bool = False,
     ) -> pd.DataFrame:
-        """`enterprise_id`, `as_of` and the calibrated `score` of all that exist on the date, riskiest first.
+        """Rank every enterprise that exists on a date by its calibrated probability. No labels are needed.
 
-        `as_of` may be None where the model was fitted on undated labels. `observed_until` vouches that the target
-        events are fully recorded up to that day. `in_sample` allows a date whose outcomes the fit has seen.
+        Args:
+            data: A source, or tables in memory, with the columns that the model was fitted on.
+            as_of: A date such as `"2021-07-01"`. It may be None if the model was fitted on undated labels.
+            cache: A folder in which a source's tables are kept.
+            observed_until: Vouches that the target events are fully recorded up to this date. Without it, data in
+                which they seem to be missing is refused.
+            in_sample: Allows a date whose outcomes the fit has seen.
+
+        Returns:
+            `enterprise_id`, `as_of` and `score`, riskiest first.
         """
         day = self.day(as_of)
         if self.is_in_sample(day) and not in_sample:
@@ -105,28 +142,36 @@ class Fitted:
         order = np.argsort(-raw, kind="stable")
         return sample_keys(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
+        """Write `model.json` and the model's own files into `folder`, which is made if need be. Nothing is pickled."""
+        folder, kind = Path(folder).expanduser(), type(self.model)
         folder.mkdir(parents=True, exist_ok=True)
         self.model.save(folder)
-        kind = type(self.model)
-        parts: dict[str, Any] = {
-            name: asdict(getattr(self, name)) for name in ("features", "task", "schema", "calibration")
+        description = {
+            "class": f"{kind.__module__}.{kind.__qualname__}",
+            "settings": constructor_arguments(self.model),
+            **{name: getattr(self, name) for name in ("features", "task", "schema", "calibration")},
+            "first_forecast": None if self.first_forecast is None else to_date(self.first_forecast),
+            "recorded_years": self.recorded_years,
         }
-        parts["first_forecast"] = None if self.first_forecast is None else to_date(self.first_forecast)
-        parts["recorded_years"] = self.recorded_years
-        settings = constructor_arguments(self.model)
-        description = {"class": f"{kind.__module__}.{kind.__qualname__}", "settings": settings, **parts}
-        (folder / "model.json").write_text(json.dumps(description, indent=1, default=_plain))
+        write_json(folder / "model.json", description)
 
     @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> "Fitted":
-        with _undamaged(folder):
+    def load(cls, folder: Path | str, device: str = "cpu") -> "Fitted":
+        """Open a saved model. Its class must be importable, and a subclass of `Model`.
+
+        Args:
+            folder: What `save` wrote, such as the `model` folder of a run.
+            device: Where the model will score: `auto`, `cpu`, `cuda` or `cuda:N`.
+        """
+        folder = Path(folder).expanduser()
+        with _report_damage(folder):
             saved = json.loads((folder / "model.json").read_text())
         kind = pydoc.locate(saved["class"])
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
         model, device = kind(**saved["settings"]), resolve_device(device, kind.cpu_only)
-        with _undamaged(folder):
+        with _report_damage(folder):
             model.load(folder, device)
         features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
         first = to_day(saved["first_forecast"]) if saved.get("first_forecast") else None
@@ -135,7 +180,7 @@ class Fitted:
 
 
 @contextmanager
-def _undamaged(folder: Path) -> Iterator[None]:
+def _report_damage(folder: Path) -> Iterator[None]:
     """Each library has its own error for half a file."""
     try:
         yield
@@ -147,20 +192,39 @@ def _undamaged(folder: Path) -> Iterator[None]:
 
 
 def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
-    """Fit `model` on the training rows and calibrate it on the validation rows. Test rows are not touched."""
+    """Fit a model on the training rows, and calibrate it on the validation rows. Test rows are not touched.
+
+    Args:
+        model: The model, which is fitted in place.
+        task: The data, from `prepare`.
+        context: The seed, the device and where to log. None is seed 0 on the CPU.
+
+    Example:
+        .. code-block:: python
+
+            import gnn_tax
+            from gnn_tax.baselines.zheng_li import LightGBM
+            from gnn_tax.sources.simulator import Simulated
+
+            source = Simulated(enterprises=3000)
+            task = gnn_tax.prepare(source)
+            fitted = gnn_tax.fit(LightGBM(trees=30), task)
+            scores = fitted.raw_scores(task.inputs, task.splits.test)
+            ranked = fitted.predict(source, as_of="2021-07-01")
+    """
     context = context or Context()
     context.device = resolve_device(context.device)
-    require_room(model, task, context.device)
+    check_memory(model, task, context.device)
     inputs, validation = task.inputs, task.splits.validation
     model.fit(inputs, task.splits.train, validation, context)
-    raw = _checked_scores(model, inputs, validation)
+    raw = _score(model, inputs, validation)
     first = first_forecast(validation.day, inputs.task, task.protocol)
     calibration, years = Platt.fit(validation.label, raw), recorded_years(inputs, first)
     return Fitted(model, inputs.features, inputs.task, inputs.schema, calibration, raw, first, years)
 
 
 def constructor_arguments(instance: object) -> dict[str, Any]:
-    """Each is kept in an attribute of its name, as is the dictionary of any `**` parameter."""
+    """The arguments that made `instance`. Each is in an attribute of its name, as is the dictionary of any `**`."""
     arguments: dict[str, Any] = {}
     for name, parameter in inspect.signature(type(instance)).parameters.items():
         value = getattr(instance, name)
@@ -168,7 +232,7 @@ def constructor_arguments(instance: object) -> dict[str, Any]:
     return arguments
 
 
-def _checked_scores(model: Model, inputs: Inputs, rows: Rows) -> np.ndarray:
+def _score(model: Model, inputs: Inputs, rows: Rows) -> np.ndarray:
     # The labels are left behind, so that no model can read them.
     scores = np.asarray(model.score(inputs, Rows(rows.enterprise, rows.day)), np.float64)
     if scores.shape != (len(rows),) or not ((scores >= 0) & (scores <= 1)).all():
@@ -176,7 +240,3 @@ def _checked_scores(model: Model, inputs: Inputs, rows: Rows) -> np.ndarray:
             f"{type(model).__name__} did not give a probability for each row. If it diverged, lower its learning rate."
         )
     return scores
-
-
-def _plain(value: Any) -> Any:
-    return value.isoformat() if hasattr(value, "isoformat") else dict(value) if hasattr(value, "keys") else list(value)

@@ -11,26 +11,31 @@ from gnn_tax.samples.coverage import Coverage
 from gnn_tax.samples.settings import Protocol, TaskSettings
 
 _YEAR, _QUARTER = Period(1, "years"), Period(3, "months")
-# Records lag by some months at any tax office. A silence is borne up to this, or to the horizon if that is shorter.
-_LONGEST_SILENCE = Period(9, "months")
+# Records lag by some months at any tax office. A gap is accepted up to this, or to the horizon if that is shorter.
+_MAX_LAG = Period(9, "months")
 
 
 def first_forecast(validation_days: np.ndarray, task: TaskSettings, protocol: Protocol) -> int | None:
-    """The first validation date, or under a random split of dated samples the end of their last window."""
+    """Find the first day on which a score is a forecast, or None for undated samples.
+
+    Args:
+        validation_days: The day numbers of the validation rows. Under a split by date, the answer is the first.
+        task: The settings that give the label's window.
+        protocol: Under `paper`, dated samples are split at random, so the answer is the end of the last window.
+    """
     if validation_days.max() == UNDATED:
         return None
     if protocol == "paper" and task.as_of is None:
-        return int(task.window.after(validation_days.max()))
+        return int(task.label_window.after(validation_days.max()))
     return int(validation_days.min())
 
 
 def recorded_years(inputs: Inputs, day: int | None) -> int:
-    """How many years of past outcomes a sample of `day` is shown."""
-    if day is None or (outcome := _outcome(inputs)) is None:
+    """How many years of past outcomes `inputs` shows to a sample of `day`."""
+    if day is None or (outcome := _outcome_kind(inputs)) is None:
         return 0
     dates = inputs.event_dates(day)[outcome]
-    if (window := inputs.features.window) is not None:
-        dates = dates[dates >= Period.parse(window, "features.window").before(day)]
+    dates = dates[dates >= inputs.features.window_start(day)]
     if not len(dates):
         return 0
     coverage = _coverage(inputs, dates, day, _QUARTER)
@@ -41,47 +46,49 @@ def require_current(inputs: Inputs, day: int, years: int, observed_until: DateLi
     """Refuse data in which past outcomes seem to be missing, since a model would take it that all had paid.
 
     Args:
-        years: How many years of them the model is used to.
+        inputs: The data to score.
+        day: The day number to score on.
+        years: How many years of past outcomes the model is used to.
         observed_until: The user's word for the last day on which they were fully recorded.
     """
     if day == UNDATED:
         return
-    silence = min(inputs.task.window, _LONGEST_SILENCE, key=lambda period: period.after(day))
+    max_lag = min(inputs.task.label_window, _MAX_LAG, key=lambda period: period.after(day))
     if observed_until is not None:
-        if silence.after(to_day(observed_until, "task.observed_until") + 1) <= day:
+        if max_lag.after(to_day(observed_until, "task.observed_until") + 1) <= day:
             raise UserError(
-                f"as_of={to_date(day)} is {silence} or more after task.observed_until={observed_until}, and the model "
+                f"as_of={to_date(day)} is {max_lag} or more after task.observed_until={observed_until}, and the model "
                 "would take the time between for one in which all paid. Choose an earlier as_of."
             )
         return
-    known, outcome = inputs.event_dates(day), _outcome(inputs)
+    known, outcome = inputs.event_dates(day), _outcome_kind(inputs)
     events = {kind: dates for kind, dates in known.items() if kind not in LABEL_KINDS and len(dates)}
-    if gap := _gap(inputs, known, events, day, years, silence):
+    if gap := _describe_gap(inputs, known, events, day, years, max_lag):
         raise UserError(
             f"{gap} The model would score as if all had paid. Add what is missing, or choose an as_of up to which "
             f"the records are whole. If nothing is missing, vouch for that with task.observed_until={to_date(day - 1)}."
         )
     for kind, dates in events.items():
         coverage = _coverage(inputs, dates, day, _QUARTER)
-        if coverage.stopped() or (kind == outcome and coverage.paused()):
-            echo(f"Note: {_dwindled(kind, dates, day)} The model takes that as it stands.")
+        if coverage.has_sparse_tail() or (kind == outcome and coverage.has_sparse_last_part()):
+            echo(f"Note: {_describe_shortfall(kind, dates, day)} The model takes that as it stands.")
 
 
-def _outcome(inputs: Inputs) -> str | None:
+def _outcome_kind(inputs: Inputs) -> str | None:
     """The kind of event or known label by which the model learns of past outcomes."""
     if inputs.task.target in inputs.schema.events:
         return inputs.task.target
     return LABEL_KINDS[1] if inputs.schema.labels else None
 
 
-def _gap(
-    inputs: Inputs, known: dict[str, np.ndarray], events: dict[str, np.ndarray], day: int, years: int, silence: Period
+def _describe_gap(
+    inputs: Inputs, known: dict[str, np.ndarray], events: dict[str, np.ndarray], day: int, years: int, max_lag: Period
 ) -> str | None:
-    outcome = _outcome(inputs)
+    outcome = _outcome_kind(inputs)
     if outcome is not None and len(dates := known[outcome]):
-        coverage = _coverage(inputs, dates, day, silence, years)
-        if coverage.stopped() or coverage.paused():
-            return _dwindled(outcome, dates, day)
+        coverage = _coverage(inputs, dates, day, max_lag, years)
+        if coverage.has_sparse_tail() or coverage.has_sparse_last_part():
+            return _describe_shortfall(outcome, dates, day)
         if years and (empty := coverage.sparse()[-years:].sum()) >= years / 2:
             return (
                 f"The model was fitted with {years} years of {_noun(outcome)} behind a sample, and {empty} of the "
@@ -100,7 +107,7 @@ def _noun(kind: str) -> str:
     return "positive labels" if kind == LABEL_KINDS[1] else f"{kind} events"
 
 
-def _dwindled(kind: str, dates: np.ndarray, day: int) -> str:
+def _describe_shortfall(kind: str, dates: np.ndarray, day: int) -> str:
     return f"Up to {to_date(day)} there are far fewer {_noun(kind)} than usual; the last is of {to_date(dates[-1])}."
 
 

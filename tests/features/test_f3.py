@@ -2,14 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gnn_tax.features.feature_set import FeatureSet
-from gnn_tax.features.inputs import Inputs
-from gnn_tax.features.schema import Schema
+from gnn_tax.features.inputs import make_inputs
 from gnn_tax.graph.days import to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.ops import related
 from gnn_tax.samples.rows import Rows
-from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.tables.build import make_tables
 
 DAYS = pd.date_range("2020-01-01", periods=8)
@@ -77,8 +74,8 @@ def brute_force(frames, as_of, me):
 def test_f3_equals_a_brute_force_count(seed):
     random = np.random.default_rng(seed)
     frames, as_of = random_frames(random), random.choice(DAYS[1:].tolist())
-    timeline, features, task = Timeline.from_tables(make_tables(**frames)), FeatureSet.named("f3"), TaskSettings()
-    inputs = Inputs(timeline, features, task, Schema.of(timeline, features, task))
+    timeline = Timeline.from_tables(make_tables(**frames))
+    inputs = make_inputs(timeline, "f3")
     frame = inputs.frame(Rows.on(to_day(as_of), np.arange(timeline.size)))
     kinds = len(timeline.events)
     assert frame.shape[1] == kinds + (len(timeline.links) + len(timeline.relations)) * (1 + 2 * kinds)
