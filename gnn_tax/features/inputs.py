@@ -27,8 +27,8 @@ from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.limits import require_memory
 
-_MIN_ROWS_TO_CACHE = 20_000
-_MIN_CELLS_TO_CHECK = 10_000_000
+_WORTH_CACHING = 20_000  # rows
+_WORTH_CHECKING = 10_000_000  # cells
 _BYTES_PER_CELL = 8
 
 
@@ -97,7 +97,7 @@ class Inputs:
         """Return the columns of `attributes` and then those of F3, `[num_rows, num_columns]`.
 
         For each kind K of tie and E of event, `f3_K_related` counts the distinct related enterprises, `f3_K_E_total`
-        their events, and `f3_K_E_mean` is that total for each of them. `f3_own_E_total` counts the enterprise's own.
+        their events, and `f3_K_E_mean` is that total over their number. `f3_own_E_total` counts the enterprise's own.
         `gnn_tax.features.f3.f3_values` has the equations.
 
         Args:
@@ -140,7 +140,7 @@ class Inputs:
             rows: The rows that the array describes. Nothing is kept for fewer than 20,000.
             compute: The function that makes the array, which must hold nothing fitted.
         """
-        if self.cache is None or len(rows) < _MIN_ROWS_TO_CACHE:
+        if self.cache is None or len(rows) < _WORTH_CACHING:
             return compute()
         root, fingerprint = self.cache
         rows_digest = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
@@ -150,7 +150,7 @@ class Inputs:
 
     def _require_memory(self, rows: Rows, f3_columns: int = 0) -> None:
         columns = self.schema.width(self.features.steps) + f3_columns
-        if (cells := len(rows) * columns) > _MIN_CELLS_TO_CHECK:
+        if (cells := len(rows) * columns) > _WORTH_CHECKING:
             remedy = "Use fewer samples, columns or kinds, a lower features.steps, or a larger machine"
             require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 

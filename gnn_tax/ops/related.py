@@ -23,10 +23,9 @@ def sum_over_relations(source: np.ndarray, target: np.ndarray, values: np.ndarra
         `[num_columns, num_enterprises]`.
     """
     tied, position = np.unique(np.r_[source, target], return_inverse=True)
+    adjacency = _boolean_matrix(position, position.reshape(2, -1)[::-1].ravel(), (len(tied),) * 2)
     totals = np.zeros_like(values)
-    totals[:, tied] = (
-        _boolean_matrix(position, position.reshape(2, -1)[::-1].ravel(), (len(tied),) * 2) @ values[:, tied].T
-    ).T
+    totals[:, tied] = (adjacency @ values[:, tied].T).T
     return totals
 
 
@@ -109,5 +108,5 @@ def _prefix_ids(contact: np.ndarray, first: np.ndarray, degree: np.ndarray) -> n
 
 
 def _boolean_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    """Boolean, so that overcount entries, and products of such matrices, still count as one."""
+    """Boolean, so that repeated entries, and products of such matrices, still count as one."""
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
