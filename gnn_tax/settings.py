@@ -123,8 +123,8 @@ def format_error(error: ValidationError, value: Any, key: str = "") -> str:
     complaints = dict.fromkeys(one["msg"] for one in by_place[place])
     for pattern, words in _PLAIN_WORDS.items():
         complaints = dict.fromkeys(re.sub(pattern, words, complaint) for complaint in complaints)
-    subject = place if kind == "value_error" and isinstance(given, Mapping) else f"{place}={given}"
-    return f"{subject} {' or '.join(complaints).replace(' or must be ', ' or ')}.".lstrip("= ")
+    subject = place if not place or (kind == "value_error" and isinstance(given, Mapping)) else f"{place}={given}"
+    return f"{subject or 'it'} {' or '.join(complaints).replace(' or must be ', ' or ')}."
 
 
 def _converted(kind: type, values: Mapping[str, Any], group: str) -> dict[str, Any]:

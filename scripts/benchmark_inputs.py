@@ -47,7 +47,7 @@ def write_hub(tables: Tables, folder: Path) -> None:
 def write_export(tables: Tables, folder: Path) -> None:
     """A GB18030 registry export, and quarterly notices that repeat two years of debts, a tenth without ids."""
     assert tables.links is not None and tables.events is not None
-    firms, random = tables.enterprises.to_pandas(date_as_object=False), np.random.default_rng(0)
+    enterprises, random = tables.enterprises.to_pandas(date_as_object=False), np.random.default_rng(0)
     links = tables.links.filter(tables.links["valid_to"].is_null())
 
     def contacts(kind: str) -> pd.Series:
@@ -56,27 +56,27 @@ def write_export(tables: Tables, folder: Path) -> None:
         lists = lists.group_by("row").aggregate([("value", "list")])
         return pc.binary_join(lists["value_list"], "；").to_pandas().set_axis(lists["row"].to_numpy())
 
-    phones, doors = contacts("phone"), pd.Series(random.integers(len(firms), size=len(firms))).astype(str)
+    phones, doors = contacts("phone"), pd.Series(random.integers(len(enterprises), size=len(enterprises))).astype(str)
     export = {
-        "企业名称": firms["name"],
+        "企业名称": enterprises["name"],
         "登记状态": "存续",
         "法定代表人": contacts("legal_person"),
-        "注册资本": (firms["registered_capital"] / 1e4).astype(str) + "万元人民币",
-        "成立日期": firms["founded"].astype(str).str.replace("-", "/"),
-        "所属城市": firms["region"],
+        "注册资本": (enterprises["registered_capital"] / 1e4).astype(str) + "万元人民币",
+        "成立日期": enterprises["founded"].astype(str).str.replace("-", "/"),
+        "所属城市": enterprises["region"],
         "电话": phones.where(random.random(len(phones)) < 0.8, "+86 " + phones),
         "邮箱": contacts("email"),
-        "统一社会信用代码": firms["enterprise_id"],
-        "企业（机构）类型": firms["type"],
-        "国标行业门类": firms["industry"],
-        "注册地址": firms["region"] + firms["district"] + "和平路" + doors + "号（一层）",
+        "统一社会信用代码": enterprises["enterprise_id"],
+        "企业（机构）类型": enterprises["type"],
+        "国标行业门类": enterprises["industry"],
+        "注册地址": enterprises["region"] + enterprises["district"] + "和平路" + doors + "号（一层）",
         "经营范围": "一般项目：技术服务、技术开发、技术咨询；日用百货销售；企业管理咨询。",
     }
     text = "企业数据导出\r\n" + pd.DataFrame(export).to_csv(index=False, na_rep="-", lineterminator="\r\n")
     (folder / "导出.csv").write_bytes(text.encode("gb18030"))
 
     events = tables.events.filter(pc.equal(tables.events["kind"], "tax_arrears"))
-    debts = firms.iloc[events["enterprise_id"].chunk(0).indices.to_numpy()][["name", "enterprise_id"]]
+    debts = enterprises.iloc[events["enterprise_id"].chunk(0).indices.to_numpy()][["name", "enterprise_id"]]
     debts = debts.set_axis(["纳税人名称", "纳税人识别号"], axis=1).assign(欠税余额=events["amount"].to_numpy().round(2))
     debts.loc[random.random(len(debts)) < 0.1, "纳税人识别号"] = "-"
     quarters = pd.DatetimeIndex(events["date"].to_numpy()).to_period("Q")
@@ -86,8 +86,8 @@ def write_export(tables: Tables, folder: Path) -> None:
         notice.to_csv(folder / f"欠税公告{quarter}.csv", index=False, encoding="gb18030")
 
 
-def altered(name: str, city: str, random: Random) -> tuple[str, str]:
-    """One of a clerk's changes, each as likely as the next. Slips fall anywhere, the brand included."""
+def alter_name(name: str, city: str, random: Random) -> tuple[str, str]:
+    """One of a clerk's changes, each as likely as the next. Typos fall anywhere, the brand included."""
     at = random.randrange(len(name) - 1)
     changes = {
         "space or punctuation": name[:at] + random.choice(" \u3000·") + name[at:],
@@ -104,7 +104,7 @@ def altered(name: str, city: str, random: Random) -> tuple[str, str]:
 
 
 def write_names(tables: Tables, folder: Path) -> None:
-    """One id-less event for every 20 enterprises. A quarter are of firms that the register lacks."""
+    """One id-less event for every 20 enterprises. A quarter are of enterprises that the register lacks."""
     random, count = Random(0), tables.enterprises.num_rows // 20
     ids, names, cities = (tables.enterprises[key].to_pylist() for key in ("enterprise_id", "name", "region"))
     parents = range(0, len(ids) - 3, 40)
@@ -115,11 +115,11 @@ def write_names(tables: Tables, folder: Path) -> None:
     for row in random.sample(range(len(ids)), count):
         name, city, draw = names[row], cities[row], random.random()
         if draw < 0.75:
-            how, written = altered(name, city, random)
+            how, written = alter_name(name, city, random)
             queries.append((written, how, ids[row]))
         elif draw < 0.85:
             removed.add(row)
-            queries.append((altered(name, city, random)[1], "absent firm", "nobody"))
+            queries.append((alter_name(name, city, random)[1], "absent enterprise", "nobody"))
         elif draw < 0.92:
             branch = f"{names[random.choice(parents)]}第{random.choice(ORDINALS[3:])}分公司"
             queries.append((branch, "absent branch", "nobody"))
@@ -175,7 +175,7 @@ def matching(tables: Tables, folder: Path) -> str:
     return f"   precision {right.mean():.2%}   recall {recall:.1%}\n{table}"
 
 
-def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+def run_in_process(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -194,9 +194,11 @@ def main() -> None:
         for size in options.enterprises:
             folders = {part: root / f"{part}-{size}" for part in options.parts or WRITERS}
             if lacking := {part: folder for part, folder in folders.items() if not folder.exists()}:
-                apart(write, lacking, size)
+                run_in_process(write, lacking, size)
             for part, folder in () if options.write_only else folders.items():
-                print(f"{part:6} {size:>10,} simulated enterprises  {apart(measure, part, folder)}", flush=True)
+                print(
+                    f"{part:6} {size:>10,} simulated enterprises  {run_in_process(measure, part, folder)}", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # @package _global_
-# Bankruptcy of 3,976 small Chinese firms: see docs/datasets.md.
+# Bankruptcy of 3,976 small Chinese enterprises.
 data:
   name: smesd
   _target_: gnn_tax.sources.smesd.Smesd

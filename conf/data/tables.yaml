@@ -1,4 +1,4 @@
-# Your own folder of tables; see docs/tables.md and docs/inputs.md.
+# Your own folder of tables.
 name: tables
 _target_: gnn_tax.sources.folder.Folder
 path: ???

@@ -1,5 +1,5 @@
 # @package _global_
-# Default of 30,000 credit-card clients: see docs/datasets.md.
+# Default of 30,000 credit-card clients.
 data:
   name: uci_credit
   _target_: gnn_tax.sources.uci_credit.UciCredit

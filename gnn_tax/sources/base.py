@@ -11,33 +11,47 @@ from gnn_tax.tables.schema import ColumnTypes, Tables
 
 
 class Source(Validated, ABC):
-    """Something that becomes `Tables`. Constructing one does no work."""
+    """Base of a data source: something that becomes `Tables`. Constructing one does no work.
+
+    A subclass defines `load` and `fingerprint`. If it is a dataclass, its fields are checked against their annotations.
+    """
 
     config_group = "data"
 
     @abstractmethod
-    def load(self) -> Tables: ...
+    def load(self) -> Tables:
+        """Read or make the tables, usually through `make_tables`."""
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """A digest of the content and settings that `load` depends on, and of no path or file time."""
+        """A digest of the content and settings that `load` depends on, and of no path or file time.
+
+        Prepared data is cached under it, so it must change whenever the tables would.
+        """
 
     def stamp(self) -> object:
-        """A value that changes if the data is written to. It is compared before and after the data is read."""
+        """A value that changes if the data is written to. It is compared before and after the data is read.
+
+        By default it is the fingerprint. Override it where something cheaper will do.
+        """
         return self.fingerprint()
 
     def typed(self, types: ColumnTypes) -> "Source":
-        """The same data with these attributes held to these types. Only a source that guesses types needs this."""
+        """The same data with some attributes held to given types. Only a source that guesses types needs this.
+
+        Args:
+            types: By table and attribute, `number` or `text`, as a model saw them when it was fitted.
+        """
         return self
 
 
 def data_fingerprint(source: Source) -> str:
-    """The key under which the cache holds this source."""
+    """The key under which the cache holds `source`."""
     return digest(type(source).__qualname__, source.fingerprint())
 
 
 def load_unchanged(source: Source, stamp: object = None) -> Tables:
-    """`source.load()`, unless the data has been written to since `stamp` was taken, or else since the reading began."""
+    """Load `source`, and refuse data written to since `stamp` was taken, or else since the reading began."""
     stamp = source.stamp() if stamp is None else stamp
     tables = source.load()
     if source.stamp() != stamp:
@@ -46,5 +60,8 @@ def load_unchanged(source: Source, stamp: object = None) -> Tables:
 
 
 def file_stamps(files: Iterable[Path]) -> list[tuple[int, ...]]:
-    """Unlike a digest, these show that a file was rewritten with the same content, and so was short for a time."""
+    """The inode, size and times of `files`. Unlike a digest, they show a file that was rewritten unchanged.
+
+    Such a file was short for a time, and may have been read then.
+    """
     return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]

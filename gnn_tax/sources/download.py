@@ -1,38 +1,37 @@
 """Files of a public data set, pinned by their SHA-256."""
 
 import hashlib
-import http.client
-import urllib.request
-import uuid
 from pathlib import Path
 
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
+from gnn_tax.output.files import atomic_write
 
 
-def pinned_bytes(path: Path, sha256: str, url: str) -> bytes:
-    """The content of `path`, fetched from `url` first if it is not there. No other content is returned."""
+def read_pinned(path: Path, sha256: str, url: str) -> bytes:
+    """Return the content of a published file, and fetch it first if it is missing. No other content is returned.
+
+    Args:
+        path: Where the file is kept. One that is there is never overwritten.
+        sha256: The digest of the published file, in hexadecimal.
+        url: Where to fetch it, by HTTP or HTTPS. Only a whole and verified file is kept.
+    """
     if path.is_file():
-        content = path.read_bytes()
-        if hashlib.sha256(content).hexdigest() != sha256:
-            raise UserError(f"{path} is not the published file: its SHA-256 differs. Delete it to fetch it.")
-        return content
+        return _verify(path.read_bytes(), sha256, path, "Delete it to fetch it")
+    import pooch
+
     echo(f"Fetching {url}")
     try:
-        with urllib.request.urlopen(url, timeout=30) as response:
-            content = response.read()
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise UserError(
-            f"{path} is missing, and fetching {url} failed ({error}). Put the file there, or set data.path."
-        ) from error
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise UserError(f"{url} is not the published file: its SHA-256 differs. Nothing was saved.")
-    # Jobs of a sweep may fetch side by side, and none may see half a file.
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
+        # `pooch.retrieve` would leave a file that only its owner can read, in what is often a shared folder.
+        with atomic_write(path) as partial:
+            pooch.HTTPDownloader(timeout=30)(url, partial, None)
+            return _verify(partial.read_bytes(), sha256, url, "Nothing was saved")
     except OSError as error:
-        raise UserError(f"Cannot save {path} ({error.strerror}). Set data.path to another folder.") from error
+        remedy = "Put the file there, or set data.path to another folder"
+        raise UserError(f"{path} is missing, and fetching {url} failed ({error}). {remedy}.") from error
+
+
+def _verify(content: bytes, sha256: str, origin: Path | str, remedy: str) -> bytes:
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise UserError(f"{origin} is not the published file: its SHA-256 differs. {remedy}.")
     return content

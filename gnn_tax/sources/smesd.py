@@ -1,4 +1,4 @@
-"""SMEsD: the bankruptcy of 3,976 small Chinese firms, published with ComRisk by Wei et al."""
+"""SMEsD: the bankruptcy of 3,976 small Chinese enterprises, published with ComRisk by Wei et al."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ import pyarrow as pa
 from gnn_tax.errors import UserError
 from gnn_tax.hashing import digest
 from gnn_tax.sources.base import Source
-from gnn_tax.sources.download import pinned_bytes
+from gnn_tax.sources.download import read_pinned
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import SPLITS, Tables
@@ -34,10 +34,10 @@ ROLES = {0: "supervisor", 2: "executive", 4: "stakeholder", 9: "investor"}
 TIES = {6: "investment", 10: "branch", 12: "loan", 13: "deal", 14: "rent", 15: "creditor"}
 
 
-class Part(NamedTuple):
-    """One split's file. Rows of `attributes` and `labels` follow `companies`."""
+class _SplitFile(NamedTuple):
+    """One split's file. Rows of `attributes` and `labels` follow `nodes`."""
 
-    companies: list[int]
+    nodes: list[int]
     lawsuits: dict[int, list[list[int]]]
     attributes: list[list[float]]
     graph: list[list[Any]]
@@ -47,27 +47,32 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Smesd(Source):
-    """`path` is the folder of the four pickles. Those that it lacks are fetched from `url`."""
+    """The SMEsD data: 3,976 small Chinese enterprises with their lawsuits and ties, labelled by bankruptcy.
+
+    Args:
+        path: The folder of the four published pickles, each of which must match its SHA-256.
+        url: The HTTP or HTTPS folder from which those that are missing are fetched.
+    """
 
     path: str | Path = "data/smesd"
     url: str = URL
 
     def load(self) -> Tables:
-        companies, *files = (_PlainUnpickler(io.BytesIO(content)).load() for content in self._contents())
-        parts = [Part(members, *file) for members, file in zip(companies, files, strict=True)]
-        listed = pd.concat(_firms(part).assign(split=split) for part, split in zip(parts, SPLITS, strict=True))
-        # Training comes first, so a firm that is in two splits is never scored.
-        firms = listed.drop_duplicates("enterprise_id")
-        lawsuits = _lawsuits(parts)
+        members, *contents = (_PlainUnpickler(io.BytesIO(content)).load() for content in self._contents())
+        files = [_SplitFile(nodes, *content) for nodes, content in zip(members, contents, strict=True)]
+        listed = pd.concat(_enterprises(file).assign(split=split) for file, split in zip(files, SPLITS, strict=True))
+        # Training comes first, so an enterprise that is in two splits is never scored.
+        enterprises = listed.drop_duplicates("enterprise_id")
+        lawsuits = _lawsuits(files)
         known = lawsuits["date"] < AS_OF
-        # One graph for all: apart, a firm's neighbours would depend on the file that it came from.
-        edges = pd.concat(_edges(part) for part in parts).drop_duplicates(["source", "target", "type"])
+        # One graph for all: apart, an enterprise's neighbours would depend on the file that it came from.
+        edges = pd.concat(_edges(file) for file in files).drop_duplicates(["source", "target", "type"])
         tables = make_tables(
-            enterprises=firms.drop(columns=["label", "split"]),
+            enterprises=enterprises.drop(columns=["label", "split"]),
             links=_links(edges),
             relations=_relations(edges),
             events=lawsuits[known],
-            labels=firms[["enterprise_id", "label", "split"]],
+            labels=enterprises[["enterprise_id", "label", "split"]],
         )
         findings, ids = Findings(), listed["enterprise_id"]
         findings.add("labels", "set aside", "also in the training split", ids[ids.duplicated()].tolist())
@@ -78,9 +83,12 @@ class Smesd(Source):
     def fingerprint(self) -> str:
         return digest(*self._contents(), files=[Path(__file__)])
 
+    def stamp(self) -> object:
+        return self  # `load` checks the very bytes that it reads against their SHA-256.
+
     def _contents(self) -> Iterator[bytes]:
         for name, sha256 in CHECKSUMS.items():
-            yield pinned_bytes(Path(self.path).expanduser() / name, sha256, f"{self.url.rstrip('/')}/{name}")
+            yield read_pinned(Path(self.path).expanduser() / name, sha256, f"{self.url.rstrip('/')}/{name}")
 
 
 class _PlainUnpickler(pickle.Unpickler):
@@ -91,66 +99,55 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def enterprise_id(node: int) -> str:
-    """The node number predicts the label, so a hash goes first: not even the order of rows carries it."""
+    """The id of `node`. Its number predicts the label, so a hash goes first, lest the order of rows carry it."""
     return f"{hashlib.sha256(str(node).encode()).hexdigest()[:6]}-{node}"
 
 
-def _firms(part: Part) -> pd.DataFrame:
+def _enterprises(file: _SplitFile) -> pd.DataFrame:
     columns = ["registered_capital", "paid_in_capital", "age_months"]
-    firms = pd.DataFrame(part.attributes, part.companies, columns, dtype=float)
-    return firms.assign(
-        enterprise_id=firms.index.map(enterprise_id),
-        region=_group_names(part.groups["area"]),
-        industry=_group_names(part.groups["industry"]),
-        label=part.labels,
+    enterprises = pd.DataFrame(file.attributes, file.nodes, columns, dtype=float)
+    return enterprises.assign(
+        enterprise_id=enterprises.index.map(enterprise_id),
+        region=_group_names(file.groups["area"]),
+        industry=_group_names(file.groups["industry"]),
+        label=file.labels,
     )
 
 
 def _group_names(groups: dict[Any, list[int]]) -> pd.Series:
     """Industries' names were cut up at each `、`. The pieces are sorted, as their order varies by file."""
     pieces: dict[int, set[str]] = {}
-    for name, companies in groups.items():
-        for company in companies if isinstance(name, str) else ():
-            pieces.setdefault(company, set()).add(name)
-    return pd.Series({company: "、".join(sorted(names)) for company, names in pieces.items()})
+    for name, nodes in groups.items():
+        for node in nodes if isinstance(name, str) else ():
+            pieces.setdefault(node, set()).add(name)
+    return pd.Series({node: "、".join(sorted(names)) for node, names in pieces.items()})
 
 
-def _lawsuits(parts: list[Part]) -> pd.DataFrame:
-    by_company = {company: suits for part in reversed(parts) for company, suits in part.lawsuits.items()}
+def _lawsuits(files: list[_SplitFile]) -> pd.DataFrame:
+    by_node = {node: suits for file in reversed(files) for node, suits in file.lawsuits.items()}
     rows = [
-        (enterprise_id(company), "lawsuit", f"cause {cause}", f"level {court}", f"result {result}", months)
-        for company, suits in by_company.items()
+        (enterprise_id(node), "lawsuit", f"cause {cause}", f"level {court}", f"result {result}", months)
+        for node, suits in by_node.items()
         for cause, court, result, months, _ in suits
     ]
     frame = pd.DataFrame(rows, columns=["enterprise_id", "kind", "cause", "court", "result", "date"])
     return frame.assign(date=(AS_OF - frame["date"].to_numpy()).astype("datetime64[s]"))
 
 
-def _edges(part: Part) -> pd.DataFrame:
-    ends, types, weights = part.graph
-    return pd.DataFrame(ends, columns=["source", "target"]).assign(type=types, weight=weights)
+def _edges(file: _SplitFile) -> pd.DataFrame:
+    ends, types, weights = file.graph
+    return pd.DataFrame(ends, columns=["source", "target"]).assign(type=types, weight=np.array(weights, float))
 
 
 def _links(edges: pd.DataFrame) -> pd.DataFrame:
-    edges = edges[edges["type"].isin(ROLES)]
-    roles = pd.DataFrame(
-        {
-            "enterprise_id": edges["source"].map(enterprise_id),
-            "kind": edges["type"].map(ROLES),
-            "value": "person " + edges["target"].astype(str),
-        }
-    )
-    # Each kind is a node type of its own, so one more must join a firm's executive to the firm that he owns.
-    return pd.concat([roles, roles.assign(kind="person").drop_duplicates()])
+    roles = edges.assign(kind=edges["type"].map(ROLES)).dropna(subset="kind")
+    ids, persons = roles["source"].map(enterprise_id), "person " + roles["target"].astype(str)
+    links = roles[["kind"]].assign(enterprise_id=ids, value=persons)
+    # Each kind is a node type of its own, so one more must join an executive to the enterprise that he owns.
+    return pd.concat([links, links.assign(kind="person").drop_duplicates()])
 
 
 def _relations(edges: pd.DataFrame) -> pd.DataFrame:
-    edges = edges[edges["type"].isin(TIES)]
-    return pd.DataFrame(
-        {
-            "source_id": edges["source"].map(enterprise_id),
-            "target_id": edges["target"].map(enterprise_id),
-            "kind": edges["type"].map(TIES),
-            "weight": edges["weight"].astype(float),
-        }
-    )
+    ties = edges.assign(kind=edges["type"].map(TIES)).dropna(subset="kind")
+    sources, targets = ties["source"].map(enterprise_id), ties["target"].map(enterprise_id)
+    return ties[["kind", "weight"]].assign(source_id=sources, target_id=targets)

@@ -28,7 +28,11 @@ COLUMNS = ["ID", "LIMIT_BAL", "AGE", *CATEGORIES, *(name for month in MONTHS.val
 
 @dataclass(frozen=True)
 class UciCredit(Source):
-    """`path` is the workbook, or the folder that holds it. Each client stands for an enterprise."""
+    """The default of 30,000 credit-card clients, each of whom stands for an enterprise. There is no graph.
+
+    Args:
+        path: The original workbook, or the folder that holds it. It is not fetched.
+    """
 
     path: str | Path = "data/uci-credit"
 

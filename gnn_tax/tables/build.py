@@ -15,54 +15,58 @@ from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.kinds import check_kinds
 from gnn_tax.tables.links import clean_links, column_links
 from gnn_tax.tables.notices import notice_events
-from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, Part, standard_part
+from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, TablePart, standard_part
 from gnn_tax.tables.register import Register, make_register
 from gnn_tax.tables.schema import OPTIONAL, REQUIRED, Tables, attribute_columns
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from gnn_tax.tables.sheet import frame_sheet
-from gnn_tax.tables.typed import Stack, stack
+from gnn_tax.tables.typed import TypedTable, stack_parts
 
 
-def make_tables(*, settings: Settings | None = None, **frames: Any) -> Tables:
-    """Validate and clean Arrow tables or pandas frames, named as the fields of `Tables`.
+def make_tables(*, settings: ReaderSettings | None = None, **frames: Any) -> Tables:
+    """Validate and clean tables that are in memory.
 
-    Columns may be typed or all text. A categorical attribute stays text even if it looks like numbers.
-    Training needs `events` or `labels`, and says so; data that is only scored may have neither.
+    Training needs `events` or `labels`, and says so. Data that is only scored may have neither.
+
+    Args:
+        settings: How to read cells that are ambiguous, such as `01/02/2020`.
+        **frames: Arrow tables or pandas frames, named as the fields of `Tables`. Columns may be typed or all text. A
+            categorical attribute stays text even if it looks like numbers.
     """
     if unknown := sorted(set(frames) - set(REQUIRED)):
         raise UserError(f"There is no table `{unknown[0]}`; the tables are {', '.join(REQUIRED)}.")
     findings = Findings()
     parts = [
-        standard_part(name, frame_sheet(f"Table `{name}`", frame), settings or Settings(), findings)
+        standard_part(name, frame_sheet(f"Table `{name}`", frame), settings or ReaderSettings(), findings)
         for name, frame in frames.items()
         if frame is not None
     ]
     return assemble(parts, findings)
 
 
-def assemble(parts: Iterable[Part], findings: Findings) -> Tables:
-    """Takes the columns out of `parts` as it goes, so that raw text does not outlive its use."""
-    grouped: dict[str, list[Part]] = {}
+def assemble(parts: Iterable[TablePart], findings: Findings) -> Tables:
+    """Build `Tables` from `parts`, and add to `findings`. The parts are emptied, so that raw text is freed early."""
+    grouped: dict[str, list[TablePart]] = {}
     for part in parts:
         grouped.setdefault(part.table, []).append(part)
     if "enterprises" not in grouped:
         raise UserError("The data has no `enterprises` table.")
     # Arrow's kernels release the GIL, so independent columns are worked on side by side.
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-        pending = {name: pool.submit(stack, name, grouped[name], findings) for name in NEEDED if name in grouped}
+        pending = {name: pool.submit(stack_parts, name, grouped[name], findings) for name in NEEDED if name in grouped}
         enterprises = pending.pop("enterprises").result()
         register = make_register(enterprises, findings)
         pieces = {"links": column_links(enterprises, register.position, findings, pool)}
         for name in list(pending):
-            table = _aligned(pending.pop(name).result(), register, findings, pool)
+            table = _align_table(pending.pop(name).result(), register, findings, pool)
             pieces.setdefault("events" if name == "notices" else name, []).append(table)
-    tables = {name: _checked(name, some, register, findings) for name, some in pieces.items() if some}
+    tables = {name: _finish_table(name, some, register, findings) for name, some in pieces.items() if some}
     check_kinds(tables)
     findings.announce()
     return Tables(enterprises=register.table.combine_chunks(), findings=findings.table(), **tables)
 
 
-def _aligned(source: Stack, register: Register, findings: Findings, pool: Executor) -> pa.Table:
+def _align_table(source: TypedTable, register: Register, findings: Findings, pool: Executor) -> pa.Table:
     """The usable rows, with rows of the register in place of ids and names."""
     keys = [key for key in NEEDED[source.name] if key in NAME_OF]
     pending = {key: pool.submit(align, source, key, register, findings) for key in keys}
@@ -71,13 +75,13 @@ def _aligned(source: Stack, register: Register, findings: Findings, pool: Execut
     if source.name == "labels":
         source = _whole_labels(source)
     if source.name == "macro" and pa.types.is_date((published := source.column("published")).type):
-        early = c.first(pc.less(pc.year(published), source.column("year")))
-        if early >= 0:
-            raise UserError(f"{source.where(early)}: `published` is {published[early]}, before its `year`. Correct it.")
+        row = c.first(pc.less(pc.year(published), source.column("year")))
+        if row >= 0:
+            raise UserError(f"{source.locate(row)}: `published` is {published[row]}, before its `year`. Correct it.")
     cleaned = clean_links(source, source.parts[0].settings.country_code, findings) if source.name == "links" else None
     table = source.table.drop_columns([NAME_OF[key] for key in keys if NAME_OF[key] in source.table.column_names])
     for key in keys:
-        table = table.set_column(table.column_names.index(key), key, pending[key].result())
+        table = c.with_column(table, key, pending[key].result())
     if cleaned:
         at = table.column_names.index("value")
         table = table.remove_column(at).take(cleaned[0]).add_column(at, "value", cleaned[1])
@@ -85,7 +89,7 @@ def _aligned(source: Stack, register: Register, findings: Findings, pool: Execut
         if table[key].null_count:
             table = table.filter(table[key].is_valid())
     if {"valid_from", "valid_to"} <= set(table.column_names) and source.name in ("links", "relations"):
-        backwards = c.flags(pc.less(table["valid_to"], table["valid_from"]))
+        backwards = c.to_mask(pc.less(table["valid_to"], table["valid_from"]))
         if backwards.any():
             owners = register.ids.take(table[keys[0]].filter(backwards))
             findings.add(source.name, "set aside", "valid_to is before valid_from", owners)
@@ -93,19 +97,19 @@ def _aligned(source: Stack, register: Register, findings: Findings, pool: Execut
     return table
 
 
-def _whole_labels(labels: Stack) -> Stack:
+def _whole_labels(labels: TypedTable) -> TypedTable:
     """`as_of` and `split` are each given for every label or for none."""
     table = labels.table
     for name in ("as_of", "split"):
         if name in table.column_names and table[name].null_count:
             if table[name].null_count < table.num_rows:
-                where = labels.where(c.first(table[name].is_null()))
+                where = labels.locate(c.first(table[name].is_null()))
                 raise UserError(f"{where}: `{name}` is empty. Give it for every label or for none.")
             table = table.drop_columns(name)
-    return Stack(labels.name, table, labels.parts)
+    return TypedTable(labels.name, table, labels.parts)
 
 
-def _checked(name: str, pieces: list[pa.Table], register: Register, findings: Findings) -> pa.Table:
+def _finish_table(name: str, pieces: list[pa.Table], register: Register, findings: Findings) -> pa.Table:
     try:
         table = pa.concat_tables(pieces, promote_options="default")
     except pa.ArrowTypeError:

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from gnn_tax.tables.words import pattern
 
 EARLIEST, LATEST = date(1600, 1, 1), date(2200, 1, 1)
-EXCEL_EPOCHS = {"1900": date(1899, 12, 30), "1904": date(1904, 1, 1)}
+# As days since 1970: the open bounds of a lifetime, and the day of a row without a date.
+ALWAYS, NEVER, UNDATED = -(2**31), 2**31 - 1, 2**31 - 2
+EXCEL_EPOCHS = {1900: date(1899, 12, 30), 1904: date(1904, 1, 1)}
 MONTHS = "january february march april may june july august september october november december".split()
 TIME = r"(?i),?[T\s]*(上午|下午)?\s*\d{1,2}[:时].*$"
 
@@ -26,13 +28,14 @@ NAME_THEN_DAY = re.compile(r"(?P<month>[A-Za-z]{3,9})[-/. ]*(?P<day>\d\d?)[-/., 
 SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")
 
 
-def to_dates(column: c.Column, settings: Settings) -> pa.Array:
+def to_dates(column: c.Column, settings: ReaderSettings) -> pa.Array:
+    """Read `column` as date32 under `settings`. Raises `BadCell` for a cell that is no date, or is ambiguous."""
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         return c.local_dates(c.one_chunk(column))
     cells = c.as_string(column)
     if not settings.date_format and (dates := c.try_cast(cells, pa.date32())) is not None:
         return dates
-    coded = c.on_distinct(cells, lambda distinct: _bare(distinct, settings)).dictionary_encode()
+    coded = _spellings(cells, settings)
     try:
         dates = _read(coded.dictionary.to_pylist(), settings)
     except c.BadCell as bad:
@@ -40,43 +43,52 @@ def to_dates(column: c.Column, settings: Settings) -> pa.Array:
     return pa.array(dates, pa.date32()).take(coded.indices)
 
 
-def plausible(dates: pa.Array, column: str) -> pa.Array:
-    """Read 0001-01-01 and 9999-12-31 as the open bounds that databases mean by them, and refuse other strays."""
-    early, late = c.flags(pc.less(dates, EARLIEST)), c.flags(pc.greater(dates, LATEST))
+def check_date_range(dates: pa.Array, column: str) -> pa.Array:
+    """Refuse `dates` far out of range. If `column` is a bound, 0001-01-01 or 9999-12-31 is open, and so null."""
     if column in ("founded", "valid_from"):
-        dates, early = c.without(dates, early), np.zeros_like(early)
+        dates = c.null_where(dates, c.to_mask(pc.less(dates, EARLIEST)))
     if column in ("closed", "valid_to"):
-        dates, late = c.without(dates, late), np.zeros_like(late)
-    if (stray := early | late).any():
-        raise c.BadCell(int(stray.argmax()), f"is not between {EARLIEST.year} and {LATEST.year}. Correct it")
+        dates = c.null_where(dates, c.to_mask(pc.greater(dates, LATEST)))
+    outside = pc.or_(pc.less(dates, EARLIEST), pc.greater(dates, LATEST))
+    c.refuse_cells(outside, f"is not between {EARLIEST.year} and {LATEST.year}. Correct it")
     return dates
 
 
-def impossible(cells: pa.Array, settings: Settings) -> np.ndarray:
-    """The cells that are written like a date and are none, such as 2021221 or 2020-02-30. Open bounds aside."""
+def find_impossible(cells: pa.Array, settings: ReaderSettings) -> np.ndarray:
+    """A mask of the `cells` that are written like a date and are none under `settings`, such as 2020-02-30."""
 
-    def is_stray(spelling: str) -> bool:
+    def is_impossible(spelling: str) -> bool:
         shaped = re.fullmatch(r"\d{7,9}", spelling) or YEAR_FIRST.fullmatch(spelling) or YEAR_LAST.fullmatch(spelling)
         years = [day.year for day in _readings(spelling, settings) if day]
         return bool(shaped) and not any(EARLIEST.year <= year < LATEST.year or year in (1, 9999) for year in years)
 
-    coded = c.on_distinct(cells, lambda distinct: _bare(distinct, settings)).dictionary_encode()
-    return c.flags(pa.array(map(is_stray, coded.dictionary.to_pylist()), pa.bool_()).take(coded.indices))
+    coded = _spellings(cells, settings)
+    return c.to_mask(pa.array(map(is_impossible, coded.dictionary.to_pylist()), pa.bool_()).take(coded.indices))
 
 
-def days(dates: c.Column, missing: int) -> np.ndarray:
-    """Days since 1970."""
-    return dates.cast(pa.int32()).fill_null(missing).to_numpy()
+def to_days(table: pa.Table, column: str, empty: int) -> np.ndarray:
+    """A column of dates as int32 days since 1970, `[num_rows]`.
+
+    Args:
+        table: Any table.
+        column: The name of a date32 column, which the table need not have.
+        empty: The day of each empty cell, and of every row if there is no such column.
+    """
+    if column not in table.column_names:
+        return np.full(len(table), empty, np.int32)
+    return table[column].cast(pa.int32()).fill_null(empty).to_numpy()
 
 
-def _bare(cells: pa.Array, settings: Settings) -> pa.Array:
-    cells = c.half_width(c.text(cells, c.BLANK_WORDS))
+def _spellings(cells: pa.Array, settings: ReaderSettings) -> pa.DictionaryArray:
+    """The cells without their times, and null where they say that there is no date."""
+    coded = cells.dictionary_encode()
+    distinct = c.half_width(c.text(coded.dictionary, c.BLANK_WORDS))
     if "%H" not in (settings.date_format or ""):
-        cells = c.rewrite(cells, (TIME, ""))
-    return c.without(cells, c.matches(cells, pattern("NO_DATE")))
+        distinct = c.rewrite(distinct, (TIME, ""))
+    return c.null_where(distinct, c.matches(distinct, pattern("NO_DATE"))).dictionary_encode().take(coded.indices)
 
 
-def _read(spellings: list[str], settings: Settings) -> list[date | None]:
+def _read(spellings: list[str], settings: ReaderSettings) -> list[date | None]:
     readings = [_readings(spelling, settings) for spelling in spellings]
     for index, pair in enumerate(readings):
         if pair == (None, None):
@@ -108,7 +120,7 @@ def _refuse_half_converted(spellings: list[str], readings: list[tuple[date | Non
         raise c.BadCell(as_text[0], f"{why}. Use the original file")
 
 
-def _readings(spelling: str, settings: Settings) -> tuple[date | None, date | None]:
+def _readings(spelling: str, settings: ReaderSettings) -> tuple[date | None, date | None]:
     """The date if days come first, and if months do."""
     if date_format := settings.date_format:
         try:
@@ -125,7 +137,7 @@ def _readings(spelling: str, settings: Settings) -> tuple[date | None, date | No
         month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(found["month"].lower())), 0)
         day = _date(int(found["year"]), month, int(found["day"]))
     elif found := SERIAL.fullmatch(spelling):
-        day = EXCEL_EPOCHS[str(settings.date_system)] + timedelta(int(found[1]))
+        day = EXCEL_EPOCHS[settings.date_system] + timedelta(int(found[1]))
     return day, day
 
 

@@ -11,21 +11,31 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from chardetng_py.detector import EncodingDetector
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.headers import DEPTH, find_header
-from gnn_tax.tables.settings import Settings
-from gnn_tax.tables.sheet import NOTE, TOTALS, Sheet, title_of
+from gnn_tax.tables.settings import ReaderSettings
+from gnn_tax.tables.sheet import Sheet, is_total_or_note, title_of
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES, SAMPLE = 120_000, 20_000
-MARKED = {codecs.BOM_UTF8[:2]: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+# The detector knows no byte-order marks, and so no UTF-16.
+BYTE_ORDER_MARKS = {codecs.BOM_UTF8[:2]: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
-def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | None, settings: Settings) -> Sheet:
-    """Every cell as text. `expected` holds header keys; None means no header, and columns named 1, 2, …"""
-    encoding = MARKED.get(data[:2].to_pybytes()) or settings.encoding or _detect(data)
+def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | None, settings: ReaderSettings) -> Sheet:
+    """Read a CSV or TSV file, with every cell as text.
+
+    Args:
+        origin: How messages name the file.
+        data: Its bytes.
+        expected: The keys of the headers to look for. None means that there is no header: the columns are then 1, 2, 3
+            and so on.
+        settings: Its encoding and separator, where the user states them.
+    """
+    encoding = BYTE_ORDER_MARKS.get(data[:2].to_pybytes()) or settings.encoding or _detect(data)
     encoding = "gb18030" if encoding.lower() in ("gbk", "gb2312") else encoding  # It adds the rare characters of names.
     try:
         data = data if encoding.lower() == "utf-8" else pa.py_buffer(str(data, encoding).encode())
@@ -44,23 +54,19 @@ def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | Non
     if expected is None:
         headers, start, at = [str(n + 1) for n in range(len(records[at][0]))], 0, -1
     else:
-        headers, start = _fitted(records[at][0], [row for row, _ in records[at + 1 :]]), records[at][1]
+        headers, start = _fit_headers(records[at][0], [row for row, _ in records[at + 1 :]]), records[at][1]
     if re.search("[\udc80-\udcff]", head[:start]):
         raise UserError(f"{origin} is not {encoding} text. Set data.encoding.")
     body = data[len(head[:start].encode()) :] if known or expected is None else data[:0]
     columns, notes = _parse(origin, body, separator, len(headers))
     _refuse_stray_quotes(origin, columns, separator, at + 2)
     rows, title = range(at + 2, at + 2 + len(columns[0])), title_of(row for row, _ in records[: max(at, 0)])
-    return Sheet(origin, headers, columns, rows, {"separator": separator}, title, tuple(notes))
+    return Sheet(origin, headers, columns, rows, title, tuple(notes), separator)
 
 
 def _detect(data: pa.Buffer) -> str:
-    """The detector is slow, so it is shown the place where the text stops being ASCII."""
-    from chardetng_py.detector import EncodingDetector
-
-    starts = (at for at in range(0, data.size, SAMPLE) if not data[at:][:SAMPLE].to_pybytes().isascii())
-    if (start := next(starts, None)) is None:
-        return "utf-8"
+    """The detector reads a few megabytes a second, so it is shown only the place where the text stops being ASCII."""
+    start = next((at for at in range(0, data.size, SAMPLE) if not data[at:][:SAMPLE].to_pybytes().isascii()), 0)
     detector, rest = EncodingDetector(), data[max(0, start - 1) :]
     detector.feed(rest[: 2 * SAMPLE].to_pybytes(), last=rest.size <= 2 * SAMPLE)
     return detector.guess(tld=None, allow_utf8=True)
@@ -73,7 +79,7 @@ def _records(head: str, separator: str) -> list[tuple[list[str], int]]:
     return [(row, stream.tell()) for row in islice(rows, DEPTH)]
 
 
-def _fitted(headers: list[str], below: list[list[str]]) -> list[str]:
+def _fit_headers(headers: list[str], below: list[list[str]]) -> list[str]:
     """Allow for a separator that ends the header and not the data, or the reverse."""
     row = next((row for row in below if any(row)), headers)
     if any(headers[len(row) :]) or any(row[len(headers) :]):
@@ -88,9 +94,7 @@ def _parse(origin: str, body: pa.Buffer, separator: str, width: int) -> tuple[li
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         content = row.text.strip(c.SPACES + separator + '"\x1a')
-        if content and not (
-            c.matches(pa.array([content]), NOTE)[0] or pa.scalar(content.split(separator)[0]) in TOTALS
-        ):
+        if content and not is_total_or_note(content, separator):
             return "error"
         notes.extend([content] * bool(content))
         return "skip"

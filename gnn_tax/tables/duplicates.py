@@ -1,7 +1,5 @@
 """Rows that say the same thing twice. No outcome depends on the order of rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,14 +23,16 @@ def group_numbers(*columns: c.Column) -> np.ndarray:
 
 
 def run_starts(ordered: np.ndarray) -> np.ndarray:
-    """True where a value differs from the one before it."""
+    """A mask of the values in `ordered` that differ from the one before."""
     return np.concatenate([np.ones(min(1, len(ordered)), bool), ordered[1:] != ordered[:-1]])
 
 
 def merge_groups(table: pa.Table, group: np.ndarray) -> tuple[pa.Table, list[tuple[str, np.ndarray, pa.Array]]]:
-    """Row g has the least filled value of each column over group g, for groups numbered 0, 1, …
+    """Merge the rows of `table` that share a number in `group`, which counts from 0 without gaps.
 
-    Also, for each column on which some groups disagree: those groups, and their greatest values.
+    Returns:
+        A table whose row g has the least filled value of each column over group g. Then, for each column on which some
+        groups disagree: its name, those groups, and their greatest values.
     """
     sizes = np.bincount(group)
     member = np.empty(len(sizes), np.int64)
@@ -41,30 +41,34 @@ def merge_groups(table: pa.Table, group: np.ndarray) -> tuple[pa.Table, list[tup
     if not several.any():
         return merged, []
     columns, conflicts = {}, []
-    for name, low, high in _extremes(table.filter(several[group]), group[several[group]]):
+    repeated = several[group]
+    for name in table.column_names:
+        cells = pa.table({"group": group[repeated], "cell": table[name].filter(repeated)})
+        extremes = cells.group_by("group").aggregate([("cell", "min"), ("cell", "max")]).sort_by("group")
+        low, high = c.one_chunk(extremes["cell_min"]), c.one_chunk(extremes["cell_max"])
         columns[name] = pc.replace_with_mask(c.one_chunk(merged[name]), several, low)
-        if (differs := c.flags(pc.not_equal(low, high))).any():
+        if (differs := c.to_mask(pc.not_equal(low, high))).any():
             conflicts.append((name, np.flatnonzero(several)[differs], high.filter(differs)))
     return pa.table(columns), conflicts
 
 
-def _extremes(table: pa.Table, group: np.ndarray) -> Iterator[tuple[str, pa.Array, pa.Array]]:
-    for name in table.column_names:
-        cells = pa.table({"group": group, "cell": table[name]})
-        found = cells.group_by("group").aggregate([("cell", "min"), ("cell", "max")]).sort_by("group")
-        yield name, c.one_chunk(found["cell_min"]), c.one_chunk(found["cell_max"])
-
-
 def unique_rows(name: str, table: pa.Table, ids: pa.Array, findings: Findings) -> pa.Table:
-    """Merge rows of `macro`, `history` or `labels` that agree, and refuse those that do not."""
+    """Merge the rows of one key that agree, and refuse those that do not.
+
+    Args:
+        name: `macro`, `history` or `labels`.
+        table: That table, with rows of the register in place of ids.
+        ids: The register's ids, by which messages name enterprises.
+        findings: Where merged rows are listed.
+    """
     keys = [key for key in UNIQUE[name] if key in table.column_names]
     numbers = group_numbers(*(table[key] for key in keys))
     if run_starts(np.sort(numbers)).all():
         return table
     group = np.unique(numbers, return_inverse=True)[1]
     merged, conflicts = merge_groups(table, group)
-    shown = [c.as_string(ids.take(merged[key]) if key == "enterprise_id" else merged[key]) for key in keys]
-    names = pc.binary_join_element_wise(*shown, ", ")
+    key_cells = [c.as_string(ids.take(merged[key]) if key == "enterprise_id" else merged[key]) for key in keys]
+    names = pc.binary_join_element_wise(*key_cells, ", ")
     for column, groups, others in conflicts:
         values = f"{merged[column][groups[0]]} and {others[0]}"
         raise UserError(
@@ -77,10 +81,16 @@ def unique_rows(name: str, table: pa.Table, ids: pa.Array, findings: Findings) -
 
 
 def unique_events(events: pa.Table, ids: pa.Array, findings: Findings) -> pa.Table:
-    """Of an enterprise's rows with one `event_id`, the earliest stands whole: later ones add nothing to it."""
+    """Of an enterprise's rows with one `event_id`, keep the earliest whole: later ones add nothing to it.
+
+    Args:
+        events: The table, with rows of the register in place of ids.
+        ids: The register's ids, which tell apart an `event_id` that several enterprises share.
+        findings: Where repeated and shared ones are listed.
+    """
     if "event_id" not in events.column_names:
         return events
-    named = c.flags(events["event_id"].is_valid())
+    named = c.to_mask(events["event_id"].is_valid())
     if run_starts(np.sort(group_numbers(events["kind"], events["event_id"])[named])).all():
         return events
     order = ["date", *(name for name in events.column_names if name != "date")]
@@ -92,8 +102,7 @@ def unique_events(events: pa.Table, ids: pa.Array, findings: Findings) -> pa.Tab
     shared = ~_firsts(group_numbers(rows["kind"], rows["event_id"]))
     findings.add("events", "noted", "event_id shared by several enterprises", rows["event_id"].filter(shared))
     qualified = pc.binary_join_element_wise(rows["event_id"], ids.take(rows["enterprise_id"]), "@")
-    at = rows.column_names.index("event_id")
-    rows = rows.set_column(at, "event_id", pc.if_else(shared, qualified, rows["event_id"]))
+    rows = c.with_column(rows, "event_id", pc.if_else(shared, qualified, rows["event_id"]))
     return pa.concat_tables([events.filter(~named), rows])
 
 

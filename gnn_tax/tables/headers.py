@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
-from gnn_tax.tables.cells import FORMULA_START
+from gnn_tax.output.csv import FORMULA_START
 from gnn_tax.tables.words import pattern
 
 # How far down a file the header may be.
@@ -20,14 +20,14 @@ UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")
 
 
 def column_name(header: object) -> str:
-    """The name under which a column is kept: `Registered Capital ` is `registered_capital`."""
+    """The name under which the column with this `header` is kept: `Registered Capital` is `registered_capital`."""
     words = unicodedata.normalize("NFKC", str(header)).replace("\ufeff", "").lower().split()
     # An apostrophe in front keeps a spreadsheet from running a header as a formula.
     return re.sub(f"^'(?={FORMULA_START})", "", "_".join(words))
 
 
 def header_key(header: object) -> str:
-    """What two spellings of one header share: no case, spaces, punctuation or unit of money."""
+    """What two spellings of one `header` share: no case, spaces, punctuation or unit of money."""
     return re.sub(r"[\W_]", "", UNIT.sub("", column_name(header).replace("_", "")))
 
 
@@ -35,14 +35,14 @@ def _unit(header: str) -> re.Match[str] | None:
     return UNIT.search(column_name(header).replace("_", ""))
 
 
-def renamed(header: str, names: Mapping[str, str]) -> str:
-    """The name that `names` has for the header's key, with the header's own unit."""
+def rename_header(header: str, names: Mapping[str, str]) -> str:
+    """The name that `names` has for the key of `header`, with the header's own unit. Any other header stays."""
     name, unit = names.get(header_key(header)), _unit(header)
     return header if name is None else name + (unit[0] if unit and not _unit(name) else "")
 
 
 def money_unit(header: str, title: str) -> str:
-    """万 for `欠税余额（万元）`, and for `欠税余额` under `单位：万元`."""
+    """The unit in `header`, or else in the `title` above it: 万 for `欠税余额（万元）` or under `单位：万元`."""
     found = _unit(header)
     if not found and re.search(pattern("MONEY"), header):
         found = STATED_UNIT.search(column_name(title)) or LOOSE_UNIT.search(column_name(title))
@@ -50,7 +50,11 @@ def money_unit(header: str, title: str) -> str:
 
 
 def find_header(rows: Sequence[Sequence[str | None]], expected: Collection[str]) -> tuple[tuple[int, int], int]:
-    """The best row's score (expected keys, filled cells), and its number. The earliest of equals wins."""
+    """Find which of `rows` has the most `expected` keys, and then filled cells. The earliest of equals wins.
+
+    Returns:
+        Those two counts, and the number of the row.
+    """
     scores = [(len({header_key(cell) for cell in row if cell} & set(expected)), sum(map(bool, row))) for row in rows]
     best = max(scores, default=(0, 0))
     return best, scores.index(best) if scores else 0

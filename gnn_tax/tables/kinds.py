@@ -14,7 +14,7 @@ RESERVED = ("own", "enterprise", "past_label_0", "past_label_1", "link_kinds", "
 
 
 def read_kinds(column: c.Column) -> pa.Array:
-    """`Tax Arrears` is `tax_arrears`. A kind of the user's own keeps its spelling, which configs refer to."""
+    """Read `column`, in which `Tax Arrears` is `tax_arrears`. A user's own kind keeps its spelling, for configs."""
 
     def respell(distinct: pa.Array) -> pa.Array:
         kinds = c.text(c.half_width(distinct)).to_pylist()
@@ -24,6 +24,7 @@ def read_kinds(column: c.Column) -> pa.Array:
 
 
 def check_kinds(tables: dict[str, pa.Table]) -> None:
+    """Refuse a kind in `tables` that is reserved, is spelt in two ways, or is in two tables."""
     seen: dict[str, tuple[str, str]] = {}
     for name in ("links", "relations", "events"):
         kinds = sorted(pc.unique(tables[name]["kind"]).to_pylist()) if name in tables else []

@@ -1,73 +1,177 @@
-"""Layouts: YAML mappings from a user's files and columns onto our tables. docs/inputs.md describes them."""
+"""Layouts: YAML files that map a user's files and columns onto our tables."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, InstanceOf, ValidationError, model_validator
 
 from gnn_tax.errors import UserError
 from gnn_tax.paths import CONF
+from gnn_tax.settings import format_error, must_be
 from gnn_tax.tables.headers import column_name, header_key
-from gnn_tax.tables.parts import FIXED, NAME_OF, NEEDED, WITH_ATTRIBUTES, standard_headers
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.parts import FIXED, NEEDED, WITH_ATTRIBUTES, missing_columns, standard_headers
+from gnn_tax.tables.settings import ReaderSettings
 
 READY = CONF / "layout"
 IN_FOLDER = "layout.yaml"
-SETTINGS = [setting.name for setting in fields(Settings)]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Where one of our columns comes from. Exactly one of the first four is given."""
+def _check_regex(pattern: str) -> str:
+    try:
+        return re.compile(pattern).pattern
+    except re.error as error:
+        raise ValueError(f"must be a regular expression ({error})") from None
 
-    column: tuple[str, ...] = ()  # Headers; in each row the first that is filled counts.
-    join: tuple[str, ...] = ()
+
+def _is_glob(pattern: str) -> bool:
+    return bool(pattern) and not Path(pattern).is_absolute() and not re.search(r"[^/]\*\*|\*\*[^/]", pattern)
+
+
+T = TypeVar("T")
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+Regex = Annotated[str, AfterValidator(_check_regex)]
+Glob = Annotated[str, must_be("a glob within the data's folder, such as notices/*.csv", _is_glob)]
+ColumnName = Annotated[str, AfterValidator(column_name)]
+
+
+class _Section(BaseModel, defer_build=True):
+    """A mapping in a layout file. One that allows extra keys takes the fields of `ReaderSettings` as those."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, content: Any) -> Any:
+        # pydantic's own check would not say which keys there are.
+        keys = [key for key in cls.model_fields if key != "settings"]
+        if cls.model_config.get("extra"):
+            keys += [setting.name for setting in fields(ReaderSettings)]
+        if isinstance(content, dict) and (unknown := [key for key in content if key not in keys]):
+            raise ValueError(f"must have no key `{unknown[0]}`; its keys are {', '.join(keys)}")
+        return content
+
+
+class ColumnRule(_Section):
+    """Where one of our columns comes from. Exactly one of the first four fields is given.
+
+    Attributes:
+        column: Headers, of which in each row the first that is filled counts.
+        join: Headers whose cells are put end to end.
+        value: A constant.
+        file_name: A pattern, whose match in the file's name is the value.
+        title: A pattern, whose match above the header is the value if the file lacks the column.
+        remove: A pattern, whose matches are deleted from the value.
+        type: The type of an attribute, whatever its cells look like.
+    """
+
+    column: OneOrMore[str] = ()
+    join: OneOrMore[str] = ()
     value: str | None = None
-    file_name: str | None = None  # A pattern, whose match in the file's name is the value.
-    title: str | None = None  # A pattern, whose match above the header is the value if no column is found.
-    remove: str | None = None
-    type: str | None = None
+    file_name: Regex | None = None
+    title: Regex | None = None
+    remove: Regex | None = None
+    type: Literal["text", "number"] | None = None
+
+    @model_validator(mode="after")
+    def _check_origin(self) -> Self:
+        if len({"column", "join", "value", "file_name"} & self.model_fields_set) != 1:
+            raise ValueError("must have exactly one of `column`, `join`, `value` and `file_name`")
+        return self
 
     @property
     def headers(self) -> tuple[str, ...]:
+        """The headers that the rule reads."""
         return self.column + self.join
 
 
-@dataclass(frozen=True)
-class Entry:
-    """Some files, and the table that they feed. Without `columns`, they use our own column names."""
+RuleOrHeaders = Annotated[
+    ColumnRule, BeforeValidator(lambda given: given if isinstance(given, dict) else {"column": given})
+]
 
-    table: str
-    files: tuple[str, ...]
-    settings: Settings
-    columns: dict[str, Rule] | None = None
-    links: dict[str, list[Rule]] = field(default_factory=dict)
-    where: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    recognise: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
+
+class _Signs(_Section):
+    """Patterns for the header and for the cells of a column. One that is not given matches nothing."""
+
+    header: Regex = "(?!)"
+    cells: Regex = "(?!)"
+
+
+class LayoutEntry(_Section, extra="allow"):
+    """One of a layout's `sources`: some files, and the table that they feed.
+
+    Attributes:
+        table: One of the seven tables, or `notices`.
+        files: Globs within the data's folder.
+        columns: Where each of our columns comes from. Without it, the files use our own column names.
+        links: For `enterprises`, the columns that hold each kind of link, all of which count.
+        where: By header, the values of the rows to keep.
+        recognise: Headers, one of which a file must have. Such a file may lack optional columns.
+        categories: Attributes that are categories although they are digits.
+        header: Whether the files have a header. Without one, the columns are 1, 2, 3 and so on.
+        likely: By column or kind of link, the signs of a column that is refused if it is not read.
+        rename: By header, the known header as which it is read.
+        unused: Globs of headers that `likely` lets pass.
+        settings: The reader's settings, overridden by those of the layout and then of this source.
+    """
+
+    table: Annotated[str, must_be(f"one of {', '.join(NEEDED)}", lambda name: name in NEEDED)]
+    files: OneOrMore[Glob]
+    columns: dict[ColumnName, RuleOrHeaders] | None = None
+    links: dict[str, OneOrMore[RuleOrHeaders]] = {}
+    where: dict[str, OneOrMore[str]] = {}
+    recognise: OneOrMore[str] = ()
+    categories: OneOrMore[ColumnName] = ()
     header: bool = True
-    likely: dict[str, dict[str, str]] = field(default_factory=dict)  # Patterns for a `header` and for `cells`.
-    rename: dict[str, str] = field(default_factory=dict)
-    unused: tuple[str, ...] = ()
+    likely: dict[str, _Signs] = {}
+    rename: dict[str, str] = {}
+    unused: OneOrMore[str] = ()
+    settings: InstanceOf[ReaderSettings] = ReaderSettings()
 
-    def expected(self) -> set[str]:
+    @model_validator(mode="after")
+    def _check_table(self) -> Self:
+        if self.links and self.table != "enterprises":
+            raise ValueError("must have no `links`, which belongs to `enterprises`; elsewhere use `table: links`")
+        unknown = [key for key in self.columns or () if key not in FIXED[self.table]]
+        if unknown and self.table not in WITH_ATTRIBUTES:
+            raise ValueError(f"must have no column `{unknown[0]}`; its columns are {', '.join(FIXED[self.table])}")
+        if self.columns is not None and (missing := missing_columns(self.table, self.columns)):
+            raise ValueError(f"must include `{missing[0]}` in its `columns`")
+        return self
+
+    def header_keys(self) -> set[str]:
         """The keys of all the headers that this entry looks for."""
         rules = [*(self.columns or {}).values(), *(rule for some in self.links.values() for rule in some)]
         headers = [*(header for rule in rules for header in rule.headers), *self.where, *self.recognise, *self.rename]
         return {*map(header_key, headers), *(standard_headers(self.table) if self.columns is None else ())}
 
 
-@dataclass(frozen=True)
-class Layout:
-    entries: tuple[Entry, ...] = ()
-    ignore: tuple[str, ...] = ()
+class Layout(_Section, extra="allow"):
+    """A layout file.
+
+    Attributes:
+        include: Other layouts to start from.
+        sources: The files to read. Of those that recognise a file, the first wins.
+        ignore: Globs of files to leave alone.
+        rename: Added to the `rename` of every source, those of included layouts too.
+        unused: Added to the `unused` of every source likewise.
+    """
+
+    include: OneOrMore[str] = ()
+    sources: OneOrMore[LayoutEntry] = ()
+    ignore: OneOrMore[Glob] = ()
+    rename: dict[str, str] = {}
+    unused: OneOrMore[str] = ()
 
 
-def load_layout(name: str | Path | None, folder: Path, settings: Settings) -> Layout:
-    """`name` is a ready layout or a YAML file. By default it is the folder's own layout.yaml, if any."""
+def load_layout(name: str | Path | None, folder: Path, settings: ReaderSettings) -> Layout:
+    """Read a layout, with the sources and ignored files of those that it includes.
+
+    Args:
+        name: A ready layout or a YAML file. None stands for the folder's own `layout.yaml`, if it has one.
+        folder: The data's folder, in which the file is also looked for.
+        settings: The reader's settings, where the layout states no others.
+    """
     if name is None:
         return _load(folder / IN_FOLDER, settings, ()) if (folder / IN_FOLDER).is_file() else Layout()
     return _load(_find(str(name), folder), settings, ())
@@ -81,116 +185,23 @@ def _find(name: str, folder: Path) -> Path:
     raise UserError(f"The layout {name!r} is neither a YAML file nor a ready layout ({ready}).")
 
 
-def _load(path: Path, settings: Settings, within: tuple[Path, ...]) -> Layout:
+def _load(path: Path, settings: ReaderSettings, within: tuple[Path, ...]) -> Layout:
     if path in within:
         raise UserError(f"The layout {path.name} includes itself.")
     try:
         # BaseLoader leaves every scalar as text, so that a status `08` or a header `no` is what was typed.
         content = yaml.load(path.read_bytes(), yaml.BaseLoader)
-        content = _mapping(content, "the layout", ["include", "sources", "ignore", "rename", "unused", *SETTINGS])
-        settings = _settings(content, settings)
-        entries = [_entry(source, settings) for source in _list(content.get("sources", []))]
-        included, ignore = _texts(content.get("include", [])), _globs(content.get("ignore", []))
-        rename = {key: _text(header) for key, header in _mapping(content.get("rename", {}), "`rename`").items()}
-        unused = _texts(content.get("unused", []))
-    except (yaml.YAMLError, re.error, UserError) as error:
+        layout = Layout.model_validate(content)
+        settings = replace(settings, **layout.model_extra or {})
+        for entry in layout.sources:
+            entry.settings = replace(settings, **entry.model_extra or {})
+    except ValidationError as error:
+        raise UserError(f"Layout {path.name}: {format_error(error, content)}") from None
+    except (yaml.YAMLError, UserError) as error:
         raise UserError(f"Layout {path.name}: {error}") from None
-    for name in reversed(included):
+    for name in reversed(layout.include):
         other = _load(_find(name, path.parent), settings, (*within, path))
-        entries, ignore = [*other.entries, *entries], other.ignore + ignore
-    return Layout(tuple(replace(e, rename=e.rename | rename, unused=e.unused + unused) for e in entries), ignore)
-
-
-def _settings(content: dict[str, Any], inherited: Settings) -> Settings:
-    given: dict[str, Any] = {key: _text(content[key]) for key in SETTINGS if key in content}
-    if re.fullmatch(r"\d*\.?\d+", given.get("max_unknown", "")):
-        given["max_unknown"] = float(given["max_unknown"])
-    return replace(inherited, **given)
-
-
-def _entry(content: Any, settings: Settings) -> Entry:
-    content = _mapping(
-        content, "a source", [f.name for f in fields(Entry) if f.name not in ("settings", "rename")] + SETTINGS
-    )
-    table = _text(content.get("table", ""))
-    if table not in NEEDED or "files" not in content:
-        raise UserError(f"each source needs `files`, and a `table` from {', '.join(NEEDED)} (not {table!r}).")
-    links = _mapping(content.get("links", {}), "`links`")
-    if links and table != "enterprises":
-        raise UserError("`links` belongs to a source of `enterprises`; elsewhere use `table: links`.")
-    header = _text(content.get("header", "true")).lower()
-    if header not in ("true", "false"):
-        raise UserError(f"`header` is true or false, not {header!r}.")
-    return Entry(
-        table=table,
-        files=_globs(content["files"]),
-        settings=_settings(content, settings),
-        columns=_columns(table, content["columns"]) if "columns" in content else None,
-        links={kind: [_rule(rule) for rule in _list(rules)] for kind, rules in links.items()},
-        where={key: _texts(some) for key, some in _mapping(content.get("where", {}), "`where`").items()},
-        recognise=_texts(content.get("recognise", [])),
-        categories=tuple(map(column_name, _texts(content.get("categories", [])))),
-        header=header == "true",
-        unused=_texts(content.get("unused", [])),
-        likely={key: _signs(signs) for key, signs in _mapping(content.get("likely", {}), "`likely`").items()},
-    )
-
-
-def _signs(content: Any) -> dict[str, str]:
-    return {
-        key: re.compile(_text(sign)).pattern for key, sign in _mapping(content, "`likely`", ["header", "cells"]).items()
-    }
-
-
-def _columns(table: str, content: Any) -> dict[str, Rule]:
-    allowed = None if table in WITH_ATTRIBUTES else FIXED[table]
-    columns = {column_name(key): _rule(rule) for key, rule in _mapping(content, f"`{table}`", allowed).items()}
-    for key in NEEDED[table]:
-        if not {key, NAME_OF.get(key)} & set(columns):
-            raise UserError(f"the `columns` of `{table}` must include `{key}`.")
-    return columns
-
-
-def _rule(content: Any) -> Rule:
-    if not isinstance(content, dict):
-        return Rule(column=_texts(content))
-    content = _mapping(content, "a column", [option.name for option in fields(Rule)])
-    if len({"column", "join", "value", "file_name"} & set(content)) != 1:
-        raise UserError(f"{content} needs exactly one of `column`, `join`, `value` and `file_name`.")
-    if content.get("type", "text") not in ("text", "number"):
-        raise UserError(f"`type` is text or number, not {content['type']!r}.")
-    given: dict[str, Any] = {
-        key: _texts(item) if key in ("column", "join") else _text(item) for key, item in content.items()
-    }
-    for key in ("file_name", "title", "remove"):
-        re.compile(given.get(key, ""))
-    return Rule(**given)
-
-
-def _mapping(content: Any, what: str, keys: Collection[str] | None = None) -> dict[str, Any]:
-    if not isinstance(content, dict):
-        raise UserError(f"{what} must be a mapping of names to values, not {content!r}.")
-    if keys is not None and (unknown := [key for key in content if key not in keys]):
-        raise UserError(f"{what} has no key `{unknown[0]}`; its keys are {', '.join(keys)}.")
-    return content
-
-
-def _list(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [content]
-
-
-def _text(content: Any) -> str:
-    if not isinstance(content, str):
-        raise UserError(f"expected one value, not {content!r}.")
-    return content
-
-
-def _texts(content: Any) -> tuple[str, ...]:
-    return tuple(map(_text, _list(content)))
-
-
-def _globs(content: Any) -> tuple[str, ...]:
-    for pattern in (patterns := _texts(content)):
-        if not pattern or Path(pattern).is_absolute() or re.search(r"[^/]\*\*|\*\*[^/]", pattern):
-            raise UserError(f"{pattern!r} must be a glob within the data's folder, such as notices/*.csv.")
-    return patterns
+        layout.sources, layout.ignore = other.sources + layout.sources, other.ignore + layout.ignore
+    for entry in layout.sources:
+        entry.rename, entry.unused = entry.rename | layout.rename, entry.unused + layout.unused
+    return layout

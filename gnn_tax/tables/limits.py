@@ -1,6 +1,5 @@
 """How much input we take, and the refusal of work that cannot fit in memory."""
 
-import zipfile
 from pathlib import Path
 
 import psutil
@@ -11,8 +10,6 @@ MAX_ENTERPRISES = 20_000_000
 MAX_ROWS = 100_000_000
 # Arrow addresses one array of text with 32 bits.
 MAX_COLUMN_BYTES = 2**31 - 1
-# Peak memory for each byte of text, and for each cell of a Parquet file.
-BYTES_PER_BYTE, BYTES_PER_CELL = 4, 30
 CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
@@ -30,32 +27,27 @@ def available_memory() -> int:
 
 
 def require_memory(needed: float, work: str, remedy: str = "Use less data or a larger machine") -> None:
+    """Raise a `UserError` if some work would not fit in the available memory.
+
+    Args:
+        needed: Its peak, in bytes.
+        work: What it is, as the subject of a sentence.
+        remedy: What the user can do, as a sentence without its full stop.
+    """
     if needed > (available := available_memory()):
         sizes = f"about {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is available"
         raise UserError(f"{work} needs {sizes}. {remedy}.")
 
 
 def check_rows(table: str, rows: int) -> None:
+    """Refuse a number of `rows` that is past the limit of `table`."""
     limit = MAX_ENTERPRISES if table == "enterprises" else MAX_ROWS
     if rows > limit:
         raise UserError(f"`{table}` has {rows:,} rows; the limit is {limit:,}. Split the data by region.")
 
 
 def check_column(where: str, size: int) -> None:
+    """Refuse a column whose `size` in bytes is too much for one Arrow array. Messages call it `where`."""
     if size > MAX_COLUMN_BYTES:
         limit = f"the limit is {MAX_COLUMN_BYTES / 1e9:.1f} GB"
         raise UserError(f"{where} holds {size / 1e9:.1f} GB; {limit}. Drop it, or split the data by region.")
-
-
-def memory_to_read(file: Path) -> int:
-    """An estimate from the file's size or its own index, which takes no reading."""
-    if file.suffix.lower() == ".parquet":
-        import pyarrow.parquet
-
-        index = pyarrow.parquet.read_metadata(file)
-        check_rows(file.stem, index.num_rows)
-        return index.num_rows * index.num_columns * BYTES_PER_CELL
-    if file.suffix.lower() == ".xlsx" and zipfile.is_zipfile(file):
-        with zipfile.ZipFile(file) as archive:
-            return sum(member.file_size for member in archive.infolist()) * BYTES_PER_BYTE
-    return file.stat().st_size * BYTES_PER_BYTE

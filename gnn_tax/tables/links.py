@@ -4,19 +4,25 @@ from concurrent.futures import Executor
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.contacts import clean_values
 from gnn_tax.tables.findings import Findings
-from gnn_tax.tables.parts import Part
-from gnn_tax.tables.typed import Stack
-
-NO_CONTACT = "placeholder or masked value"
+from gnn_tax.tables.parts import TablePart
+from gnn_tax.tables.typed import TypedTable
 
 
-def clean_links(links: Stack, country_code: int, findings: Findings) -> tuple[np.ndarray, pa.Array] | None:
-    """The rows that hold a link, in order and once for each, with its value; None if all stay as they are."""
+def clean_links(links: TypedTable, country_code: int, findings: Findings) -> tuple[np.ndarray, pa.Array] | None:
+    """Clean the values of the `links` table.
+
+    Args:
+        links: The table as read.
+        country_code: The calling code that is dropped from phones.
+        findings: Where empty and rejected values are listed.
+
+    Returns:
+        The row that each link came from, in order, and its value. None if all stay as they are.
+    """
     kinds, values = links.column("kind").dictionary_encode(), links.column("value")
     codes = kinds.indices.to_numpy()
     changed = np.zeros(len(values), bool)
@@ -30,18 +36,21 @@ def clean_links(links: Stack, country_code: int, findings: Findings) -> tuple[np
             changed[at] = True
             rows.append(index)
             cleaned.append(some)
-    if not rows:
-        return None
-    index = np.concatenate([np.flatnonzero(~changed), *rows])
-    order = np.argsort(index, kind="stable")
-    return index[order], pa.concat_arrays([values.filter(~changed), *cleaned]).take(order)
+    return c.splice(values, changed, np.concatenate(rows), pa.concat_arrays(cleaned)) if rows else None
 
 
-def column_links(enterprises: Stack, position: np.ndarray, findings: Findings, pool: Executor) -> list[pa.Table]:
-    """`position` is the final row of each row of `enterprises`."""
+def column_links(enterprises: TypedTable, position: np.ndarray, findings: Findings, pool: Executor) -> list[pa.Table]:
+    """Make a table of links from each contact column of `enterprises`.
 
-    def links(part: Part, start: int, kind: str, cells: c.Column) -> pa.Table:
-        with part.reading(kind, cells):
+    Args:
+        enterprises: The table as read, whose parts hold the contact columns.
+        position: The row of the register for each of its rows.
+        findings: Where rejected values are listed.
+        pool: Cleans the columns side by side.
+    """
+
+    def links(part: TablePart, start: int, kind: str, cells: c.Column) -> pa.Table:
+        with part.report_cells(kind, cells):
             raw, at = c.as_string(cells), np.arange(start, start + len(part.rows))
         index, values = _values(enterprises, kind, raw, at, part.settings.country_code, True, findings)
         rows = pa.array(position[index], pa.int32())
@@ -53,13 +62,13 @@ def column_links(enterprises: Stack, position: np.ndarray, findings: Findings, p
 
 
 def _values(
-    source: Stack, kind: str, raw: pa.Array, at: np.ndarray, country_code: int, typed: bool, findings: Findings
+    source: TypedTable, kind: str, raw: pa.Array, at: np.ndarray, country_code: int, typed: bool, findings: Findings
 ) -> tuple[np.ndarray, pa.Array]:
-    cleaned = clean_values(kind, raw, country_code, typed)
-    rows = at[cleaned.index]
+    index, values, rejected = clean_values(kind, raw, country_code, typed)
+    rows = at[index]
     if kind not in ("phone", "email", "address"):
-        source.refuse_ruined(kind, cleaned.values, rows)
-    rounded = pc.match_substring_regex(cleaned.rejected, c.RUINED)
-    findings.add("links", "set aside", "number rounded by Excel", cleaned.rejected.filter(rounded), kind)
-    findings.add("links", "set aside", NO_CONTACT, cleaned.rejected.filter(pc.invert(rounded)), kind)
-    return rows, cleaned.values
+        source.check_id_precision(kind, values, rows)
+    rounded = c.matches(rejected, c.ROUNDED)
+    findings.add("links", "set aside", "number rounded by Excel", rejected.filter(rounded), kind)
+    findings.add("links", "set aside", "placeholder or masked value", rejected.filter(~rounded), kind)
+    return rows, values

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.settings import Settings
 from gnn_tax.tables.words import pattern
 
 POWERS = {"": 0, "%": -2, "千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
@@ -26,60 +25,83 @@ EITHER = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 DECIMAL_COMMA = r"^\D{0,3}(\d{1,3}(\.\d{3})+(,\d+|\.\d{3})|\d+,\d\d?)\D{0,4}$"
 # Ends a workbook's number that fits EITHER, whose point is no thousands mark. It is trimmed like any space.
 TRUE_NUMBER = "\u200b"
+AMBIGUOUS = "may have a decimal mark or a thousands mark. Set data.decimal=point or data.decimal=comma"
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """A column read as numbers, before anyone has decided that it is one."""
+class DecimalHints:
+    """What is known of a file's decimal mark before its numbers are read.
+
+    Args:
+        stated: The mark that the user stated, `point` or `comma`.
+        comma_locale: Whether the file has semicolons or evident decimal commas, so that `1.200` may be 1200.
+        tab_separated: Whether the file has tabs, which are used with either mark.
+    """
+
+    stated: str | None = None
+    comma_locale: bool = False
+    tab_separated: bool = False
+
+
+@dataclass(frozen=True)
+class ParsedNumbers:
+    """A column read as numbers, before anyone has decided that it is one.
+
+    Args:
+        values: The numbers as float64, null where a cell is none.
+        unread: The filled cells that are no number, and null elsewhere. None if there are none.
+        ambiguity: Why `values` cannot be trusted, should the column be numeric.
+        foreign: The cells in a foreign currency, and null elsewhere. None if there are none.
+    """
 
     values: pa.Array
-    odd: pa.Array | None = None  # The filled cells that are no number, and null elsewhere.
-    doubt: c.BadCell | None = None  # Why `values` cannot be trusted, should the column be numeric.
-    foreign: pa.Array | None = None  # The cells in a foreign currency, and null elsewhere.
+    unread: pa.Array | None = None
+    ambiguity: c.BadCell | None = None
+    foreign: pa.Array | None = None
 
 
-def read_numbers(column: c.Column, settings: Settings, power: int = 0, percent_unit: bool = False) -> Numbers:
-    """`power` is that of a unit in the header, such as 4 for 万元; it holds where a cell has none."""
+def read_numbers(column: c.Column, hints: DecimalHints, power: int = 0, percent_unit: bool = False) -> ParsedNumbers:
+    """Read a column of any type as numbers, with their thousands marks, currencies and units such as 万.
+
+    Args:
+        column: The cells as read.
+        hints: What is known of the decimal mark.
+        power: The power of ten of a unit in the header, such as 4 for 万元. It holds where a cell has no unit.
+        percent_unit: Whether the column counts in per cent, so that `12%` is 12 and not 0.12.
+    """
     kind = column.type
     typed = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
     if typed and not power:
-        return Numbers(_finite(c.one_chunk(column).cast(pa.float64(), safe=False)))
+        return ParsedNumbers(_finite(c.one_chunk(column).cast(pa.float64(), safe=False)))
     cells = c.as_string(column)
     if typed:
-        settings = Settings(decimal="point")
+        hints = DecimalHints("point")
     if not power and (values := c.try_cast(cells, pa.float64())) is not None:
-        may_group = settings.decimal == "comma" or (settings.separator == ";" and not settings.decimal)
+        may_group = hints.stated == "comma" or (hints.comma_locale and not hints.stated)
         if not may_group or not c.matches(cells, EITHER).any():
-            return Numbers(_finite(values))
-    coded = cells.dictionary_encode()
-    read = _read_distinct(coded.dictionary, settings, power, {**POWERS, "%": 0} if percent_unit else POWERS)
-    doubt = read.doubt and c.BadCell(c.first(pc.equal(coded.indices, read.doubt.index)), str(read.doubt))
-    odd, foreign = (
-        None if some is None or some.null_count == len(some) else some.take(coded.indices)
-        for some in (read.odd, read.foreign)
-    )
-    return Numbers(read.values.take(coded.indices), odd, doubt, foreign)
+            return ParsedNumbers(_finite(values))
+    return _parse(cells.dictionary_encode(), hints, power, {**POWERS, "%": 0} if percent_unit else POWERS)
 
 
-def is_numeric(pieces: list[Numbers]) -> bool:
-    """Whether a column is numbers with some odd cells, as against categories of which some are digits."""
-    odd = sum(pc.count(piece.odd).as_py() for piece in pieces if piece.odd is not None)
-    if not odd:
+def is_numeric(pieces: list[ParsedNumbers]) -> bool:
+    """Whether `pieces` of one column are numbers with a few words, rather than categories of which some are digits."""
+    unread = sum(pc.count(piece.unread).as_py() for piece in pieces if piece.unread is not None)
+    if not unread:
         return True
     values = pa.chunked_array([piece.values for piece in pieces])
     numbers, distinct = pc.count(values).as_py(), pc.count_distinct(values).as_py()
-    if numbers > odd and (odd <= 3 or odd <= numbers / 10):
+    if numbers > unread and (unread <= 3 or unread <= numbers / 10):
         return True
-    words = pc.count_distinct(pa.chunked_array([p.odd for p in pieces if p.odd is not None])).as_py()
+    words = pc.count_distinct(pa.chunked_array([p.unread for p in pieces if p.unread is not None])).as_py()
     return distinct >= max(20, 2 * words)
 
 
 def _finite(values: pa.Array) -> pa.Array:
-    return c.without(values, c.flags(pc.invert(pc.less(pc.abs(values), LARGEST))))
+    return c.null_where(values, c.to_mask(pc.invert(pc.less(pc.abs(values), LARGEST))))
 
 
-def _read_distinct(distinct: pa.Array, settings: Settings, power: int, powers: dict[str, int]) -> Numbers:
-    cells = c.text(distinct, c.BLANK_WORDS)
+def _parse(coded: pa.DictionaryArray, hints: DecimalHints, power: int, powers: dict[str, int]) -> ParsedNumbers:
+    cells = c.text(coded.dictionary, c.BLANK_WORDS)
     plain = c.rewrite(
         pc.utf8_lower(c.half_width(cells)),
         ("[−–]", "-"),
@@ -91,36 +113,36 @@ def _read_distinct(distinct: pa.Array, settings: Settings, power: int, powers: d
     found = pc.extract_regex(plain, NUMBER)
     part = {field.name: pc.struct_field(found, field.name) for field in found.type}
     point, comma = c.matches(part["digits"], WITH_POINT), c.matches(part["digits"], WITH_COMMA)
-    either = c.matches(part["digits"], EITHER) & ~c.flags(pc.ends_with(distinct, TRUE_NUMBER))
-    decimal, doubt = _decimal_mark(part["digits"], point & ~comma, comma & ~point, either, settings)
+    either = c.matches(part["digits"], EITHER) & ~c.to_mask(pc.ends_with(coded.dictionary, TRUE_NUMBER))
+    decimal = _decimal_mark(part["digits"], point & ~comma, comma & ~point, either, hints)
     by_comma = (comma & ~point) | (either & (decimal == "comma"))
     digits = pc.if_else(
         by_comma, c.rewrite(part["digits"], ("[. ']", ""), (",", ".")), c.rewrite(part["digits"], ("[, ']", ""))
     )
-    shift = pa.array([value if key else power for key, value in powers.items()]).take(
-        pc.index_in(part["power"], pa.array(list(powers)))
-    )
+    unit = pc.index_in(part["power"], pa.array(list(powers)))
+    shift = pa.array([value if key else power for key, value in powers.items()]).take(unit)
     exponent = pc.add(c.rewrite(part["exponent"], (r"^\+", ""), ("^$", "0")).cast(pa.int64()), shift)
     # Scaling in the text keeps 1.1万 exactly equal to 11000.
-    spelt = pc.binary_join_element_wise(digits, exponent.cast(pa.string()), "e")
-    values = c.without(spelt, ~(point | comma)).cast(pa.float64())
+    scientific = pc.binary_join_element_wise(digits, exponent.cast(pa.string()), "e")
+    values = c.null_where(scientific, ~(point | comma)).cast(pa.float64())
     marks = pc.binary_join_element_wise(part["before"], part["sign"], part["after"], "")
     values = pc.if_else(c.matches(marks, r"-|\(\)"), pc.negate(values), values)
-    is_number = c.flags(values.is_valid())
-    odd = c.without(cells, is_number | c.matches(plain, "^[-+]?inf(inity)?$"))
-    return Numbers(_finite(values), odd, doubt, c.without(cells, ~(is_number & c.matches(cells, FOREIGN))))
+    is_number = c.to_mask(values.is_valid())
+    unread = c.null_where(cells, is_number | c.matches(plain, "^[-+]?inf(inity)?$"))
+    foreign = c.null_where(cells, ~(is_number & c.matches(cells, FOREIGN)))
+    unread, foreign = (None if some.null_count == len(some) else some.take(coded.indices) for some in (unread, foreign))
+    ambiguity = None if decimal else c.BadCell(c.first(pc.take(either, coded.indices)), AMBIGUOUS)
+    return ParsedNumbers(_finite(values).take(coded.indices), unread, ambiguity, foreign)
 
 
 def _decimal_mark(
-    digits: pa.Array, point: np.ndarray, comma: np.ndarray, either: np.ndarray, settings: Settings
-) -> tuple[str, c.BadCell | None]:
-    """How to read `1,234` and `1.234`. Other cells may settle or forbid a reading, but never reverse one."""
-    if settings.decimal or not either.any():
-        return settings.decimal or "point", None
-    local = settings.separator == ";" or (settings.separator == "\t" and c.matches(digits, ",")[either].any())
-    if local and point.any() != comma.any():
-        return "point" if point.any() else "comma", None
-    if not local and not comma.any():
-        return "point", None
-    why = "may have a decimal mark or a thousands mark. Set data.decimal=point or data.decimal=comma"
-    return "point", c.BadCell(int(either.argmax()), why)
+    digits: pa.Array, point: np.ndarray, comma: np.ndarray, either: np.ndarray, hints: DecimalHints
+) -> str | None:
+    """How to read `1,234` and `1.234`, or None. Other cells may settle or forbid a reading, but never reverse one."""
+    if hints.stated or not either.any():
+        return hints.stated or "point"
+    if not (hints.comma_locale or (hints.tab_separated and c.matches(digits, ",")[either].any())):
+        return None if comma.any() else "point"
+    if point.any() == comma.any():
+        return None
+    return "point" if point.any() else "comma"

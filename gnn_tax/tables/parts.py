@@ -1,9 +1,8 @@
 """One sheet's share of one table, under our column names but not yet typed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,9 @@ from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.headers import UNNAMED, column_name, header_key
-from gnn_tax.tables.numbers import DECIMAL_COMMA
+from gnn_tax.tables.numbers import DECIMAL_COMMA, DecimalHints
 from gnn_tax.tables.schema import OPTIONAL, REQUIRED
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from gnn_tax.tables.sheet import Sheet
 
 CONTACT_KINDS = ("phone", "email", "legal_person", "address")
@@ -33,29 +32,47 @@ WITH_ATTRIBUTES = ("enterprises", "events", "macro", "history")
 
 
 @dataclass
-class Part:
+class TablePart:
+    """One sheet's share of one table.
+
+    Args:
+        table: The table's name.
+        origin: How messages name the sheet.
+        rows: The number of each row, as a spreadsheet shows it.
+        settings: How to read its cells.
+        decimal: What is known of its decimal mark.
+        columns: The raw cells, by our column name.
+        contacts: The contact columns of `enterprises`, each as its kind of link and its cells.
+        powers: By column, the power of ten of the unit in its header: 4 for 万元.
+        types: The attributes that are declared `text` or `number`.
+    """
+
     table: str
     origin: str
     rows: range | np.ndarray
-    settings: Settings
+    settings: ReaderSettings
+    decimal: DecimalHints
     columns: dict[str, c.Column] = field(default_factory=dict)
-    contacts: list[tuple[str, c.Column]] = field(default_factory=list)  # (kind of link, its cells)
-    powers: dict[str, int] = field(default_factory=dict)  # Units in headers: 4 for 万元.
-    types: dict[str, str] = field(default_factory=dict)  # Attributes declared `text` or `number`.
+    contacts: list[tuple[str, c.Column]] = field(default_factory=list)
+    powers: dict[str, int] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: str, sheet: Sheet, settings: Settings) -> "Part":
-        own: dict[str, Any] = {"separator": None} | sheet.settings
+    def from_sheet(cls, table: str, sheet: Sheet, settings: ReaderSettings) -> "TablePart":
+        """Start a part that has no columns yet.
+
+        Args:
+            table: The table's name.
+            sheet: The cells, which may show their decimal mark and their date system.
+            settings: What the user has stated.
+        """
         texts = (column[:1000] for column in sheet.columns if pa.types.is_string(column.type))
-        if own["separator"] != "," and any(c.matches(cells, DECIMAL_COMMA).any() for cells in texts):
-            own["separator"] = ";"  # So 1.200 may have a thousands mark, as in the files that have that separator.
-        return cls(table, sheet.origin, sheet.rows, replace(settings, **own))
+        has_commas = sheet.separator != "," and any(c.matches(cells, DECIMAL_COMMA).any() for cells in texts)
+        decimal = DecimalHints(settings.decimal, has_commas or sheet.separator == ";", sheet.separator == "\t")
+        settings = replace(settings, date_system=sheet.date_system or settings.date_system)
+        return cls(table, sheet.origin, sheet.rows, settings, decimal)
 
-    def missing(self) -> list[str]:
-        """Required columns that are absent, and have no name to stand in."""
-        return [key for key in NEEDED[self.table] if not {key, NAME_OF.get(key)} & set(self.columns)]
-
-    def release(self, column: str) -> c.Column:
+    def take_column(self, column: str) -> c.Column:
         """The cells of `column`, or nulls. The part keeps only the name, so that the text can be freed."""
         if column not in self.columns:
             return pa.nulls(len(self.rows), pa.string())
@@ -63,8 +80,8 @@ class Part:
         return cells
 
     @contextmanager
-    def reading(self, column: str, cells: c.Column) -> Iterator[None]:
-        """Turn a bad cell into a message that names its file, row and value."""
+    def report_cells(self, column: str, cells: c.Column) -> Iterator[None]:
+        """Turn a `BadCell` among the `cells` of `column` into a message that names its file, row and value."""
         try:
             yield
         except c.BadCell as bad:
@@ -76,6 +93,11 @@ class Part:
             raise UserError(f"{self.origin}: column `{column}` {what}.") from None
 
 
+def missing_columns(table: str, columns: Collection[str]) -> list[str]:
+    """The required columns of `table` that are not among `columns`, and have no name there to stand in."""
+    return [key for key in NEEDED[table] if not {key, NAME_OF.get(key)} & set(columns)]
+
+
 def standard_headers(table: str) -> dict[str, str]:
     """The columns with a fixed meaning in `table`, by header key."""
     names = {header_key(name): name for name in FIXED[table]}
@@ -85,9 +107,16 @@ def standard_headers(table: str) -> dict[str, str]:
     return names
 
 
-def standard_part(table: str, sheet: Sheet, settings: Settings, findings: Findings) -> Part:
-    """From a sheet that uses our own column names."""
-    part, known = Part.of(table, sheet, settings), standard_headers(table)
+def standard_part(table: str, sheet: Sheet, settings: ReaderSettings, findings: Findings) -> TablePart:
+    """Make a part from a sheet that uses our own column names.
+
+    Args:
+        table: The table's name.
+        sheet: The cells as read.
+        settings: How to read them.
+        findings: Where columns that are not used are listed.
+    """
+    part, known = TablePart.from_sheet(table, sheet, settings), standard_headers(table)
     for number, (header, cells) in enumerate(zip(sheet.headers, sheet.columns, strict=True), 1):
         name = known.get(header_key(header), column_name(header))
         if name in part.columns:
@@ -96,9 +125,9 @@ def standard_part(table: str, sheet: Sheet, settings: Settings, findings: Findin
             part.columns[name] = cells
         elif cells.null_count < len(cells):
             findings.add(table, "noted", "column not used", [name or f"column {number}"], sheet.origin)
-    if missing := part.missing():
+    if missing := missing_columns(table, part.columns):
         raise UserError(
-            f"{sheet.origin} has no column `{missing[0]}`; it has {shown(sheet.headers)}. "
+            f"{sheet.origin} has no column `{missing[0]}`; it has {quote_all(sheet.headers)}. "
             "Rename the column, or map it with data.layout."
         )
     if table == "enterprises":
@@ -109,6 +138,7 @@ def standard_part(table: str, sheet: Sheet, settings: Settings, findings: Findin
     return part
 
 
-def shown(headers: list[str]) -> str:
+def quote_all(headers: Collection[str]) -> str:
+    """The first of `headers`, quoted and shortened for a message."""
     names = [repr(header[:30]) for header in headers if header]
     return ", ".join(names[:12]) + (", …" if len(names) > 12 else "") or "none"

@@ -9,34 +9,42 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import days
+from gnn_tax.tables.dates import ALWAYS, NEVER, UNDATED, to_days
 from gnn_tax.tables.duplicates import group_numbers, merge_groups
 from gnn_tax.tables.findings import Findings
-from gnn_tax.tables.names.index import ALWAYS, NEVER, REASONS, SIMILAR, UNDATED, Matches, NameIndex
+from gnn_tax.tables.names.index import REASONS, SIMILAR, NameIndex, NameMatches
 from gnn_tax.tables.names.keys import name_key
-from gnn_tax.tables.typed import Stack
+from gnn_tax.tables.typed import TypedTable
 
 ALIASES = ("former_names", "other_ids")
 
 
 @dataclass
 class Register:
-    table: pa.Table  # `Tables.enterprises`.
-    source: pa.Table  # The rows as read, with their aliases.
-    position: np.ndarray  # The row of `table` for each row of `source`.
+    """The enterprises that the rows of other tables are matched to.
+
+    Args:
+        table: What becomes `Tables.enterprises`.
+        source: The rows as read, with their former names and other ids.
+        position: The row of `table` for each row of `source`.
+    """
+
+    table: pa.Table
+    source: pa.Table
+    position: np.ndarray
 
     @cached_property
     def ids(self) -> pa.Array:
+        """The id of each enterprise, sorted."""
         return c.one_chunk(self.table["enterprise_id"])
 
-    def days(self, column: str) -> np.ndarray:
-        missing = ALWAYS if column == "founded" else NEVER
-        return (
-            days(self.table[column], missing) if column in self.table.column_names else np.full(len(self.ids), missing)
-        )
+    @cached_property
+    def founded(self) -> np.ndarray:
+        """The day since 1970 on which each enterprise was founded, or `ALWAYS`."""
+        return to_days(self.table, "founded", ALWAYS)
 
     def aliases(self, column: str, separators: str) -> tuple[np.ndarray, pa.Array]:
-        """Rows of `table`, and what `column` calls them."""
+        """Rows of the register, and what `column` calls them, split at the pattern `separators`."""
         if column not in self.source.column_names:
             return np.empty(0, np.int64), pa.nulls(0, pa.string())
         index, values = c.split(c.one_chunk(self.source[column]), separators)
@@ -44,22 +52,30 @@ class Register:
 
     @cached_property
     def names(self) -> NameIndex:
+        """The index of present and former names, built once a row has to be matched by name."""
         rows, names = self.aliases("name", "\x1f")
         # A comma parts Chinese names, but is within `Acme, Inc.`.
         former_rows, former = self.aliases("former_names", r"[;；，、|\n]")
         index, former = c.split(c.rewrite(former, (r"(\p{Han}),", r"\1;")), ";")
         is_former = np.arange(len(names) + len(former)) >= len(names)
         all_rows = np.concatenate([rows, former_rows[index]])
-        return NameIndex(
-            pa.concat_arrays([names, former]), all_rows, is_former, self.days("founded"), self.days("closed")
-        )
+        closed = to_days(self.table, "closed", NEVER)
+        return NameIndex(pa.concat_arrays([names, former]), all_rows, is_former, self.founded, closed)
 
     def describe(self, rows: np.ndarray) -> pa.Array:
+        """The id and the name of each of `rows`, for a finding."""
         columns = [self.table[key].take(rows) for key in ("enterprise_id", "name") if key in self.table.column_names]
         return pc.binary_join_element_wise(*columns, " ", null_handling="skip")
 
-    def record(self, table: str, values: pa.Array, found: Matches, findings: Findings) -> None:
-        """List every match by name, and every near miss."""
+    def record(self, table: str, values: pa.Array, found: NameMatches, findings: Findings) -> None:
+        """List every match by name, and every near miss.
+
+        Args:
+            table: The table whose rows were matched.
+            values: The names as those rows have them.
+            found: What each was matched to.
+            findings: Where they are listed.
+        """
         for reason in np.unique(found.reason[found.row >= 0]):
             mask = found.reason == reason
             detail = self.describe(found.row[mask])
@@ -67,16 +83,17 @@ class Register:
             findings.add(table, "merged" if merged else "doubtful", REASONS[reason], values.filter(mask), detail)
 
 
-def make_register(enterprises: Stack, findings: Findings) -> Register:
+def make_register(enterprises: TypedTable, findings: Findings) -> Register:
+    """Give each row of `enterprises` an id, merge the rows of one id, and list that in `findings`."""
     if not enterprises.table.num_rows:
         raise UserError(f"{enterprises.parts[0].origin} has no rows; `enterprises` must not be empty.")
     ids, names = c.text(enterprises.column("enterprise_id")), enterprises.column("name")
-    enterprises.refuse_ruined("enterprise_id", ids)
+    enterprises.check_id_precision("enterprise_id", ids)
     if names.null_count < len(names):
-        ids = c.without(ids, c.matches(ids, r"\*\*") & c.flags(names.is_valid()))
+        ids = c.null_where(ids, c.matches(ids, r"\*\*") & c.to_mask(names.is_valid()))
     if ids.null_count:
         if (index := c.first(pc.and_(ids.is_null(), names.is_null()))) >= 0:
-            raise UserError(f"{enterprises.where(index)}: `enterprise_id` is empty. Fill it in, or delete the row.")
+            raise UserError(f"{enterprises.locate(index)}: `enterprise_id` is empty. Fill it in, or delete the row.")
         ids = _ids_from_names(enterprises, ids, findings)
     return _merge_by_id(enterprises.table.set_column(0, "enterprise_id", ids), findings)
 
@@ -97,28 +114,28 @@ def _merge_by_id(source: pa.Table, findings: Findings) -> Register:
     return Register(merged, source, position)
 
 
-def _ids_from_names(enterprises: Stack, ids: pa.Array, findings: Findings) -> pa.Array:
+def _ids_from_names(enterprises: TypedTable, ids: pa.Array, findings: Findings) -> pa.Array:
     """A row without an id joins the enterprise of its name, or else becomes one with its name for an id."""
-    bare = c.flags(ids.is_null())
+    bare = c.to_mask(ids.is_null())
     names, founded = enterprises.column("name").filter(bare), enterprises.column("founded").filter(bare)
-    day = days(founded, UNDATED)
+    day = to_days(enterprises.table, "founded", UNDATED)[bare]
     given = pa.nulls(len(names), pa.string())
     if not bare.all():
         others = _merge_by_id(enterprises.table.set_column(0, "enterprise_id", ids).filter(~bare), Findings())
         found = others.names.match(names, day)
-        theirs = others.names.founded[found.row]
+        theirs = others.founded[found.row]
         found.reason[found.merged & (day != UNDATED) & (theirs != ALWAYS) & (theirs != day)] = SIMILAR
         others.record("enterprises", names, found, findings)
         given = others.ids.take(pa.array(found.row, mask=~found.merged))
 
-    # Namesakes founded on different days are different firms; the later ones have the day in their id.
+    # Namesakes founded on different days are different enterprises; the later ones have the day in their id.
     key = group_numbers(pc.coalesce(name_key(names), names))
     earliest = np.full(key.max() + 1, UNDATED)
     np.minimum.at(earliest, key, day)
     later = (day != UNDATED) & (day > earliest[key])
-    firm = np.unique(group_numbers(pa.array(key), c.without(founded, ~later)), return_inverse=True)[1]
-    spelling = c.one_chunk(merge_groups(pa.table({"name": names}), firm)[0]["name"]).take(firm)
+    enterprise = np.unique(group_numbers(pa.array(key), c.null_where(founded, ~later)), return_inverse=True)[1]
+    spelling = c.one_chunk(merge_groups(pa.table({"name": names}), enterprise)[0]["name"]).take(enterprise)
     own = pc.if_else(later, pc.binary_join_element_wise(spelling, c.as_string(founded), " "), spelling)
-    respelt = c.flags(given.is_null()) & c.flags(pc.not_equal(names, spelling))
+    respelt = c.to_mask(given.is_null()) & c.to_mask(pc.not_equal(names, spelling))
     findings.add("enterprises", "merged", "same name", names.filter(respelt), own.filter(respelt))
     return pc.replace_with_mask(ids, bare, pc.coalesce(given, own))

@@ -28,7 +28,7 @@ ColumnTypes = dict[str, dict[str, str]]
 
 
 def attribute_columns(name: str, table: pa.Table) -> list[str]:
-    """The columns of table `name` that have no fixed meaning, sorted."""
+    """The sorted columns of `table` that have no fixed meaning in the table called `name`."""
     fixed = {*REQUIRED[name], *OPTIONAL[name]}
     if "published" in table.column_names and not pa.types.is_date(table["published"].type):
         fixed.discard("published")  # a layout or a fitted model declared it an attribute
@@ -37,19 +37,26 @@ def attribute_columns(name: str, table: pa.Table) -> list[str]:
 
 @dataclass(frozen=True)
 class Tables:
-    """Validated tables, as `make_tables` builds them. An absent table is None; so may an optional column be.
+    """Validated tables, as `make_tables` builds them. An absent table is None, and an optional column may be absent.
 
-    - `enterprises` is sorted by `enterprise_id`, which is unique text.
-    - Elsewhere `enterprise_id`, `source_id` and `target_id` are dictionary arrays whose dictionary is
-      `enterprises["enterprise_id"]`, so that their int32 indices are row numbers of `enterprises`.
-    - Dates are date32, `year` is int32, `label` is int8 and `weight` is float64. An attribute is float64
-      or text; every other column is text. Empty cells are null, and required columns have none.
-    - Each column is one chunk. Rows of the other tables are in no particular order.
-    - No `event_id` repeats within a kind, no (`region`, `year`) in `macro`, no (`enterprise_id`, `date`)
-      in `history`, and no (`enterprise_id`, `as_of`) in `labels`.
+    Outside `enterprises`, the columns `enterprise_id`, `source_id` and `target_id` are dictionary arrays whose
+    dictionary is `enterprises["enterprise_id"]`, so that their int32 indices are row numbers of `enterprises`. The rows
+    of those tables are in no particular order.
 
-    `findings` lists what was merged or set aside, one row each: `table`, `action`, `reason`, `value`,
-    `detail` (all text) and `rows` (how many input rows it stands for). `simulated` marks invented data.
+    Dates are date32, `year` is int32, `label` is int8 and `weight` is float64. An attribute is float64 or text, and
+    every other column is text. Empty cells are null, and required columns have none. Each column is one chunk.
+
+    Args:
+        enterprises: One row for each enterprise, sorted by `enterprise_id`, which is unique text.
+        links: The contacts of enterprises, such as phones, each as a `kind` and a `value`.
+        relations: Directed edges between enterprises, such as ownership.
+        events: What happened to an enterprise on a `date`. No `event_id` repeats within a kind.
+        macro: Indicators, with at most one row for each `region` and `year`.
+        history: Attributes that change, with at most one row for each `enterprise_id` and `date`.
+        labels: Known outcomes, with at most one row for each `enterprise_id` and `as_of`.
+        findings: What was merged, set aside, doubtful or noted: `table`, `action`, `reason`, `value` and `detail`,
+            which are text, and `rows`, the number of input rows that a finding stands for.
+        simulated: Whether the data is invented.
     """
 
     enterprises: pa.Table
@@ -63,4 +70,5 @@ class Tables:
     simulated: bool = False
 
     def present(self) -> dict[str, pa.Table]:
+        """Those of the seven tables that the data has, by name."""
         return {name: table for name in REQUIRED if (table := getattr(self, name)) is not None}

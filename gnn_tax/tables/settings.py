@@ -2,49 +2,60 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from gnn_tax.errors import UserError
+from pydantic import AfterValidator, Field
+
+from gnn_tax.settings import Validated, Whole, must_be
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        return bool(codecs.lookup(name or "utf-8"))
+    except LookupError:
+        return False
+
+
+Separator = Annotated[
+    str,
+    AfterValidator(lambda text: "\t" if text in ("tab", "\\t") else text),
+    must_be("one ASCII character, or tab", lambda text: len(text.encode()) == 1),
+]
+DateFormat = Annotated[str, must_be("a strptime format, such as %d/%m/%y", lambda text: not text or "%" in text)]
 
 
 @dataclass(frozen=True)
-class Settings:
-    """None means "see it from the file, or refuse". docs/inputs.md describes each setting."""
+class ReaderSettings(Validated):
+    """How to read files that are ambiguous. What is left at None is seen from the file, or the file is refused.
 
-    encoding: str | None = None
-    separator: str | None = None
+    Each setting is `data.NAME=…` on the command line, a keyword of `Folder` and `read_tables`, or a key of a layout
+    or of one of its sources. The narrowest wins.
+
+    Args:
+        encoding: The encoding of text files. A byte-order mark overrules it, and without either it is detected.
+            Set it if a short file's text comes out garbled, or if a file is refused for its encoding.
+        separator: One ASCII character, or `tab`. Otherwise it is whichever of comma, semicolon, tab and `|` shows
+            the header.
+        sheet: The name of a workbook's sheet, or a glob of names: `'*'` reads them all. Otherwise it is the sheet
+            that has the header, so set it if several have.
+        decimal: The decimal mark, `point` or `comma`, for a file in which nothing shows what `1,234` or `1.234` means.
+        date_order: `day_first` or `month_first`, for a column whose dates all fit both orders.
+        date_format: A `strptime` format, for years of two digits and the like.
+        date_system: The year, 1900 or 1904, from which bare day numbers count. An xlsx file states its own. For an
+            xls or CSV file that counts from 1904, write `+data.date_system=1904`.
+        country_code: The calling code of the home country, which is dropped from phones written with `+`.
+        max_unknown: The largest share of a table's rows, from 0 to 1, that may be about enterprises that the data
+            lacks. Those rows are set aside, and a larger share is refused as a mismatch of ids.
+    """
+
+    config_group = "data"
+
+    encoding: Annotated[str, must_be("the name of an encoding, such as gb18030", _is_encoding)] | None = None
+    separator: Separator | None = None
     sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
-    date_format: str | None = None
-    date_system: int = 1900
-    country_code: int = 86
-    max_unknown: float = 0.5
-
-    def __post_init__(self) -> None:
-        if self.separator in ("tab", "\\t"):
-            object.__setattr__(self, "separator", "\t")
-        separator_fits = self.separator is None or len(str(self.separator).encode()) == 1
-        rules = {
-            "encoding": (_is_encoding(self.encoding), "the name of an encoding, such as gb18030"),
-            "separator": (separator_fits, "one ASCII character, or tab"),
-            "decimal": (self.decimal in (None, "point", "comma"), "point or comma"),
-            "date_order": (self.date_order in (None, "day_first", "month_first"), "day_first or month_first"),
-            "date_format": ("%" in str(self.date_format or "%"), "a strptime format, such as %d/%m/%y"),
-            "date_system": (str(self.date_system) in ("1900", "1904"), "1900 or 1904"),
-            "country_code": (str(self.country_code).isdecimal(), "a calling code, such as 86"),
-            "max_unknown": (
-                isinstance(self.max_unknown, int | float) and 0 <= self.max_unknown <= 1,
-                "a share from 0 to 1",
-            ),
-        }
-        for name, (holds, expected) in rules.items():
-            if not holds:
-                raise UserError(f"data.{name} is {getattr(self, name)!r}; it must be {expected}.")
-
-
-def _is_encoding(name: str | None) -> bool:
-    try:
-        return bool(codecs.lookup(str(name or "utf-8")))
-    except LookupError:
-        return False
+    date_format: DateFormat | None = None
+    date_system: Annotated[int, must_be("1900 or 1904", lambda year: year in (1900, 1904))] = 1900
+    country_code: Whole = 86
+    max_unknown: Annotated[float, Field(ge=0, le=1)] = 0.5

@@ -1,7 +1,7 @@
 """A grid of cells under its header, whatever file it came from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,25 +17,43 @@ TOTALS, NOTE = c.in_any_case("totals"), pattern("NOTE")
 
 @dataclass(frozen=True)
 class Sheet:
-    origin: str  # How messages name it.
+    """The cells of one file, worksheet or frame.
+
+    Args:
+        origin: How messages name it.
+        headers: As they are written. One may be empty or repeat another.
+        columns: The cells under each header.
+        rows: The number of each row, as a spreadsheet shows it.
+        title: The text above the header.
+        skipped: The totals and notes that were left out.
+        separator: That of a text file.
+        date_system: 1904 for a workbook that says that it counts days from then.
+        file_name: The name of its file, from which a layout may take a value.
+    """
+
+    origin: str
     headers: list[str]
     columns: list[c.Column]
-    rows: range | np.ndarray  # The number of each row, as a spreadsheet shows it.
-    settings: dict[str, Any] = field(default_factory=dict)  # What the file itself shows of `Settings`.
-    title: str = ""  # The text above the header.
-    skipped: tuple[str, ...] = ()  # Totals and notes.
+    rows: range | np.ndarray
+    title: str = ""
+    skipped: tuple[str, ...] = ()
+    separator: str | None = None
+    date_system: int | None = None
+    file_name: str = ""
 
     def filter(self, keep: np.ndarray) -> "Sheet":
+        """The sheet with only the rows under the mask `keep`."""
         columns = [column.filter(keep) for column in self.columns]
         return replace(self, columns=columns, rows=np.asarray(self.rows)[keep])
 
 
 def title_of(rows: Iterable[Iterable[str | None]]) -> str:
+    """The filled cells of `rows` as one line of text."""
     return " ".join(cell for row in rows for cell in row if cell)
 
 
 def frame_sheet(origin: str, frame: Any) -> Sheet:
-    """From an Arrow table, a pandas frame or a mapping of columns."""
+    """A sheet from `frame`: an Arrow table, a pandas frame or a mapping of columns. Messages call it `origin`."""
     if isinstance(frame, pa.Table):
         headers, columns = frame.column_names, frame.columns
     elif hasattr(frame, "items"):
@@ -60,24 +78,28 @@ def _array(cells: Any) -> c.Column:
         return pa.array([c.cell_text(cell) for cell in cells], pa.string())
 
 
+def is_total_or_note(line: str, separator: str) -> bool:
+    """Whether a `line` of text, with too few or too many cells between `separator`, is what `data_rows` skips."""
+    return pa.scalar(line.split(separator)[0]) in TOTALS or c.matches(pa.array([line]), NOTE)[0]
+
+
 def data_rows(sheet: Sheet) -> Sheet:
-    """A sheet of text without its blank rows, repeated headers, totals and closing notes."""
+    """A `sheet` of text without its blank rows, repeated headers, totals and closing notes."""
     named = [index for index, header in enumerate(sheet.headers) if header]
     if not named or not len(sheet.rows):
         return sheet
     lead = sheet.columns[named[0]]
-    suspect = c.flags(pc.is_in(lead, pa.array([None, " ", *TOTALS.to_pylist(), sheet.headers[named[0]]])))
-    suspect = np.union1d(np.flatnonzero(suspect), np.arange(max(0, len(lead) - 10), len(lead)))
-    mask = np.zeros(len(lead), bool)
-    mask[suspect] = True
-    columns = [c.text(column.filter(mask), None) for column in sheet.columns]
+    suspect = c.to_mask(pc.is_in(lead, pa.array([None, " ", *TOTALS.to_pylist(), sheet.headers[named[0]]])))
+    suspect[-10:] = True
+    columns = [c.text(column.filter(suspect), None) for column in sheet.columns]
     opening = pc.coalesce(*columns)
-    filled = np.sum([c.flags(column.is_valid()) for column in columns], axis=0)
+    filled = np.sum([c.to_mask(column.is_valid()) for column in columns], axis=0)
     worded = np.sum([c.matches(column, r"\pL|\d[-/]\d") for column in columns], axis=0)
-    is_header = np.all([c.flags(pc.equal(columns[i], sheet.headers[i].strip())) for i in named], axis=0)
-    is_total = c.flags(pc.is_in(opening, TOTALS)) & (worded == 1)
+    is_header = np.all([c.to_mask(pc.equal(columns[i], sheet.headers[i].strip())) for i in named], axis=0)
+    is_total = c.to_mask(pc.is_in(opening, TOTALS)) & (worded == 1)
     remark = is_total | (c.matches(opening, NOTE) & (filled == 1))
-    mask[suspect] = (filled == 0) | is_header | remark
-    if not mask.any():
+    keep = ~suspect
+    keep[suspect] = ~((filled == 0) | is_header | remark)
+    if keep.all():
         return sheet
-    return replace(sheet.filter(~mask), skipped=(*sheet.skipped, *opening.filter(remark).to_pylist()))
+    return replace(sheet.filter(keep), skipped=(*sheet.skipped, *opening.filter(remark).to_pylist()))

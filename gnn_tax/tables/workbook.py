@@ -11,25 +11,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.cells import amend, cell_text, flags, matches, without
+from gnn_tax.tables.cells import apply_where, cell_text, matches, null_where, to_mask
 from gnn_tax.tables.headers import DEPTH, find_header, header_key
 from gnn_tax.tables.numbers import EITHER, TRUE_NUMBER
 from gnn_tax.tables.sheet import Sheet, title_of
 
 
 def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pattern: str | None) -> list[Sheet]:
-    """The sheets that `pattern` names and that have a header; without a pattern, the one that fits best."""
+    """Read the tables of an xlsx or xls file, with every cell as text.
+
+    Args:
+        origin: How messages name the file.
+        file: The workbook.
+        expected: The keys of the headers to look for, or None if its sheets have no header.
+        pattern: A name or a glob of sheets, of which all that have a header are read. Without it, the one that fits
+            best is.
+    """
     import python_calamine as calamine
 
     try:
         with file.open("rb") as stream:
             book = calamine.CalamineWorkbook.from_filelike(stream)
-        shown = {s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible}
-        names = [
-            name
-            for name in book.sheet_names
-            if name == str(pattern) or (name in shown and fnmatchcase(name, str(pattern or "*")))
-        ]
+        visible = {s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible}
+        matching = {name for name in visible if fnmatchcase(name, pattern or "*")}
+        names = [name for name in book.sheet_names if name == pattern or name in matching]
         if not names:
             raise UserError(f"{origin} has no sheet {pattern!r}; it has {', '.join(book.sheet_names)}.")
         grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
@@ -49,21 +54,19 @@ def read_workbook(origin: str, file: Path, expected: Collection[str] | None, pat
             f"{origin} has several sheets that fit: {', '.join(chosen)}. "
             "Set data.sheet to one of them, or to '*' to read them all."
         )
-    own = _own_settings(origin, file) if zipfile.is_zipfile(file) else {}
-    return [
-        _sheet(f"{origin}, sheet {name}" if len(chosen) > 1 else origin, grids[name], found[name][1], expected, own)
-        for name in chosen
-    ]
+    date_system = _inspect_xml(origin, file) if zipfile.is_zipfile(file) else None
+    origins = {name: f"{origin}, sheet {name}" if len(chosen) > 1 else origin for name in chosen}
+    return [_sheet(origins[name], grids[name], found[name][1], expected, date_system) for name in chosen]
 
 
-def _own_settings(origin: str, file: Path) -> dict[str, int]:
-    """calamine shows neither a workbook's date system, nor that a program left its formulas uncalculated."""
+def _inspect_xml(origin: str, file: Path) -> int | None:
+    """Return the date system if it is 1904, and refuse formulas that were never calculated. calamine shows neither."""
     with zipfile.ZipFile(file) as archive:
         book = b"".join(archive.read(name) for name in archive.namelist() if name == "xl/workbook.xml")
         sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
         if b"fullCalcOnLoad" in book and any(re.search(rb"</f>(<v ?/>|<v>0?</v>|</c>)", xml) for xml in sheets):
             raise UserError(f"{origin} has formulas that were never calculated. Open it in Excel and save it.")
-    return {"date_system": 1904} if re.search(rb'date1904="(1|true)"', book) else {}
+    return 1904 if re.search(rb'date1904="(1|true)"', book) else None
 
 
 def _grid(sheet: Any) -> list[list[Any]]:
@@ -79,7 +82,7 @@ def _grid(sheet: Any) -> list[list[Any]]:
     return grid
 
 
-def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str] | None, own: dict[str, int]) -> Sheet:
+def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str] | None, epoch: int | None) -> Sheet:
     title = "" if expected is None else title_of(map(cell_text, row) for row in grid[:at])
     if expected is None:
         headers, at = [str(n + 1) for n in range(len(grid[0]))], -1
@@ -94,7 +97,7 @@ def _sheet(origin: str, grid: list[list[Any]], at: int, expected: Collection[str
             headers = [cell_text(cell) or header for cell, header in zip(grid[at], headers, strict=True)]
     body = grid[at + 1 :]
     columns = [_column([row[n] for row in body]) for n in range(len(headers))]
-    return Sheet(origin, headers, columns, range(at + 2, at + 2 + len(body)), own, title)
+    return Sheet(origin, headers, columns, range(at + 2, at + 2 + len(body)), title, date_system=epoch)
 
 
 def _column(cells: list[Any]) -> pa.Array:
@@ -103,5 +106,5 @@ def _column(cells: list[Any]) -> pa.Array:
     except pa.ArrowTypeError:
         text = pa.array(map(cell_text, cells), pa.string())
         numbers = matches(text, EITHER) & [isinstance(cell, float) for cell in cells]
-        return amend(text, numbers, lambda some: pc.binary_join_element_wise(some, TRUE_NUMBER, ""))
-    return without(text, flags(pc.equal(text, "")))
+        return apply_where(text, numbers, lambda some: pc.binary_join_element_wise(some, TRUE_NUMBER, ""))
+    return null_where(text, to_mask(pc.equal(text, "")))

@@ -1,26 +1,35 @@
 """From `Tables` to a folder of files, which `read_tables` reads back as equal."""
 
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 import yaml
 
 from gnn_tax.errors import UserError
+from gnn_tax.output.csv import write_csv
+from gnn_tax.output.files import atomic_write
+from gnn_tax.settings import validate
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.folder import SIMULATED
 from gnn_tax.tables.layout import IN_FOLDER
-from gnn_tax.tables.numbers import is_numeric, read_numbers
+from gnn_tax.tables.numbers import DecimalHints, is_numeric, read_numbers
 from gnn_tax.tables.reader import SUFFIXES
 from gnn_tax.tables.schema import REQUIRED, Tables, attribute_columns
-from gnn_tax.tables.settings import Settings
 
 
 def write_tables(tables: Tables, folder: str | Path, format: str = "parquet") -> None:
-    """Refuses a folder that holds tables already: they may be someone's input, or would be read with these."""
-    if format not in ("parquet", "csv"):
-        raise UserError(f"Tables are written as parquet or csv, not {format!r}.")
+    """Write tables to a folder, from which `read_tables` reads them back as equal.
+
+    Args:
+        tables: What to write, each table to a file of its name.
+        folder: Where to. One that holds tables already is refused, since they may be someone's input, or would be read
+            with these.
+        format: `parquet` or `csv`. In CSV, a cell or header that a spreadsheet would run as a formula gets a leading
+            apostrophe, and a `layout.yaml` names any categories that look like numbers.
+    """
+    format = validate("format", format, Literal["parquet", "csv"])
     folder = Path(folder)
     if folder.is_file():
         raise UserError(f"{folder} is a file; tables are written to a folder.")
@@ -33,30 +42,24 @@ def write_tables(tables: Tables, folder: str | Path, format: str = "parquet") ->
     sources = []
     # `enterprises` goes last, so that a folder left half written cannot be read.
     for name, table in reversed(tables.present().items()):
-        file, draft = folder / f"{name}.{format}", folder / f".{name}.{format}"
         texts = [key for key in attribute_columns(name, table) if pa.types.is_string(table[key].type)]
-        columns = {key: _plain(table[key]) for key in table.column_names}
-        if format == "parquet":
-            columns |= {key: columns[key].dictionary_encode() for key in texts}
-            pyarrow.parquet.write_table(pa.table(columns), draft)
-        else:
-            headers = _guarded(pa.array(list(columns))).to_pylist()
-            pyarrow.csv.write_csv(pa.table([_guarded(cells) for cells in columns.values()], headers), draft)
-            if codes := [key for key in texts if is_numeric([read_numbers(table[key], Settings())])]:
-                # CSV has no way to say that these digits are categories.
-                sources.append({"table": name, "files": file.name, "categories": codes})
-                (folder / IN_FOLDER).write_text(yaml.safe_dump({"sources": sources}), "utf-8")
-        draft.replace(file)
+        columns = {key: _decode(table[key]) for key in table.column_names}
+        with atomic_write(folder / f"{name}.{format}") as partial:
+            if format == "parquet":
+                columns |= {key: columns[key].dictionary_encode() for key in texts}
+                pyarrow.parquet.write_table(pa.table(columns), partial)
+            else:
+                write_csv(pa.table(columns), partial)
+                if codes := [key for key in texts if is_numeric([read_numbers(table[key], DecimalHints())])]:
+                    # CSV has no way to say that these digits are categories.
+                    sources.append({"table": name, "files": f"{name}.csv", "categories": codes})
+                    (folder / IN_FOLDER).write_text(yaml.safe_dump({"sources": sources}), "utf-8")
 
 
 def mark_simulated(folder: Path) -> None:
+    """Put a file in `folder` that marks what is there as invented."""
     (folder / SIMULATED).write_text("This data is simulated. Keep this file with it, so that results are marked so.\n")
 
 
-def _plain(column: c.Column) -> pa.Array:
+def _decode(column: c.Column) -> pa.Array:
     return c.as_string(column) if pa.types.is_dictionary(column.type) else c.one_chunk(column)
-
-
-def _guarded(cells: pa.Array) -> pa.Array:
-    """Keep a spreadsheet from running text as a formula. Reading takes the apostrophe off again."""
-    return c.rewrite(cells, (f"^({c.FORMULA_START})", r"'\1")) if pa.types.is_string(cells.type) else cells

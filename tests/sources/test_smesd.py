@@ -105,7 +105,27 @@ def test_a_changed_file_is_refused_and_not_saved(mirror, tmp_path):
     for source in (Smesd(folder, url), Smesd(tmp_path / "new", url)):
         with pytest.raises(UserError, match="SHA-256"):
             source.fingerprint()
-    assert not (tmp_path / "new" / "test_data.pkl").exists()
+    assert sorted(path.name for path in (tmp_path / "new").iterdir()) == sorted(set(FILES) - {"test_data.pkl"})
+
+
+def test_a_local_file_that_differs_is_not_overwritten(mirror, tmp_path):
+    (tmp_path / "train_data.pkl").write_text("mine")
+    with pytest.raises(UserError, match="Delete it to fetch it"):
+        Smesd(tmp_path, mirror[1]).load()
+    assert (tmp_path / "train_data.pkl").read_text() == "mine"
+
+
+def test_a_download_that_is_cut_off_leaves_nothing(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, file, out: out.write(file.read(5)))
+    with pytest.raises(UserError, match=r"fetching .* failed|Nothing was saved"):
+        Smesd(tmp_path / "new", mirror[1]).load()
+    assert not list((tmp_path / "new").iterdir())
+
+
+def test_a_stamp_reads_and_fetches_nothing(mirror, tmp_path):
+    source = Smesd(tmp_path / "new", mirror[1])
+    assert source.stamp() == source.stamp()
+    assert not (tmp_path / "new").exists()
 
 
 def test_only_plain_data_is_unpickled(publish):

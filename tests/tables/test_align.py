@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from tests.tables.files import build, content, found, rows
 
-ANY = Settings(max_unknown=1)
+ANY = ReaderSettings(max_unknown=1)
 REGISTER = pd.DataFrame(
     [
         ("91230100MA1B2C3D4E", "哈尔滨市鑫达科技有限公司", "2010-01-01", None, "哈尔滨旧名商贸有限公司；老字号商行"),

@@ -1,13 +1,13 @@
 import pytest
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from tests.tables.files import build, found, rows
 
 
 def cleaned(kind, values, **settings):
     links = {"enterprise_id": "a", "kind": kind, "value": values}
-    return build(Settings(**settings), links=links).links["value"].to_pylist()
+    return build(ReaderSettings(**settings), links=links).links["value"].to_pylist()
 
 
 @pytest.mark.parametrize(

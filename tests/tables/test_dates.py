@@ -4,16 +4,16 @@ import pandas as pd
 import pytest
 
 from gnn_tax.errors import UserError
-from gnn_tax.tables.settings import Settings
+from gnn_tax.tables.settings import ReaderSettings
 from tests.tables.files import build
 
 
 def read(cells, column="date", **settings):
     if column == "date":
         table = {"enterprise_id": "a", "kind": "x", "date": cells}
-        return build(Settings(**settings), events=table).events[column].to_pylist()
+        return build(ReaderSettings(**settings), events=table).events[column].to_pylist()
     table = {"enterprise_id": "a", "kind": "x", "value": "1", column: cells}
-    return build(Settings(**settings), links=table).links[column].to_pylist()
+    return build(ReaderSettings(**settings), links=table).links[column].to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from gnn_tax.errors import UserError
+from gnn_tax.sources.folder import Folder
 from gnn_tax.tables.folder import read_tables
 from tests.tables.files import rows, save, write
 
@@ -59,7 +60,7 @@ def test_a_workbooks_own_dates_and_numbers(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "cell"), [("enterprises.csv", "9.12301E+17"), ("enterprises.xlsx", 1e15)])
-def test_an_id_that_excel_ruined_is_refused_by_file_and_row(tmp_path, name, cell):
+def test_an_id_that_excel_rounded_is_refused_by_file_and_row(tmp_path, name, cell):
     save(tmp_path / name, [["title"], HEADER, BODY[0], [], [cell, "x", "", ""]])
     with pytest.raises(UserError, match=f"{name}, row 5: `enterprise_id`.*Excel"):
         read_tables(tmp_path)
@@ -83,9 +84,9 @@ def test_the_sheet_with_the_header_is_found_and_two_need_the_setting(tmp_path):
 
 def test_an_old_xls_workbook(real_data):
     from gnn_tax.tables.reader import read_sheets
-    from gnn_tax.tables.settings import Settings
+    from gnn_tax.tables.settings import ReaderSettings
 
-    (sheet,) = read_sheets("x", next((real_data / "uci-credit").glob("*.xls")), {"id", "age"}, Settings())
+    (sheet,) = read_sheets("x", next((real_data / "uci-credit").glob("*.xls")), {"id", "age"}, ReaderSettings())
     assert sheet.headers[:2] == ["ID", "LIMIT_BAL"]
     assert (sheet.rows[0], sheet.columns[0][-1].as_py()) == (3, "30000")
 
@@ -118,5 +119,6 @@ def test_bad_files_are_named(tmp_path, files, message):
 
 @pytest.mark.parametrize("setting", ["encoding", "separator", "decimal", "date_order", "max_unknown", "colour"])
 def test_bad_settings_are_named(tmp_path, setting):
-    with pytest.raises(UserError, match=rf"data\.{setting} "):
-        read_tables(tmp_path, **{setting: "blue"})
+    for read in (read_tables, Folder):
+        with pytest.raises(UserError, match=rf"data\.{setting}(=blue must be| is not a setting)"):
+            read(tmp_path, **{setting: "blue"})

@@ -1,6 +1,5 @@
 """The province's places, industries and regional economy. Every place is invented."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,36 @@ from gnn_tax.sources.simulator.clock import FIRST_YEAR, LAST_YEAR
 
 
 class Industry(NamedTuple):
+    """One of the province's industries.
+
+    Args:
+        name: As the register spells it.
+        share: Its share of the enterprises.
+        risk: What it adds to the log-odds of arrears.
+        cycle: Its sensitivity to regional growth.
+        size: The log of its typical capital, against the average.
+        trades: Four-character words for company names, parted by spaces.
+    """
+
     name: str
     share: float
-    risk: float  # log-odds of arrears
-    cycle: float  # sensitivity to regional growth
-    size: float  # log of typical capital, against the average
-    trades: str  # four-character words for company names
+    risk: float
+    cycle: float
+    size: float
+    trades: str
 
 
 class Form(NamedTuple):
+    """A legal form.
+
+    Args:
+        name: As the register spells it.
+        share: Its share of the enterprises.
+        risk: What it adds to the log-odds of arrears.
+        size: The log of its typical capital, against the average.
+        suffix: How the names of such enterprises end.
+    """
+
     name: str
     share: float
     risk: float
@@ -59,14 +79,22 @@ USUAL_GROWTH = 5.0
 PROVINCE_GROWTH = np.array([7.5, 5.5, 5.5, 5.0, 6.0, 4.5, 4.0, 1.0, 6.0])
 
 
-@dataclass(frozen=True)
-class Economy:
-    district_share: np.ndarray  # (districts,)
-    district_risk: np.ndarray  # (districts,), how strictly its tax office collects
-    indicators: dict[str, np.ndarray]  # each (years, cities)
+class Economy(NamedTuple):
+    """The regions of one province.
+
+    Args:
+        district_share: Each district's share of the enterprises, `[num_districts]`.
+        district_risk: How strictly its tax office collects, in log-odds, `[num_districts]`.
+        indicators: The columns of `macro`, each `[num_years, num_cities]`.
+    """
+
+    district_share: np.ndarray
+    district_risk: np.ndarray
+    indicators: dict[str, np.ndarray]
 
 
 def draw_economy(rng: np.random.Generator) -> Economy:
+    """Draw the districts' risks and the cities' indicators from `rng`."""
     shape = (LAST_YEAR - FIRST_YEAR + 1, len(CITIES))
     swing = rng.normal(0, 1.5, shape)
     for year in range(1, shape[0]):
@@ -89,4 +117,5 @@ def draw_economy(rng: np.random.Generator) -> Economy:
 
 
 def column(rows: tuple[NamedTuple, ...], field: str) -> np.ndarray:
+    """The `field` of each of `rows`, as float32."""
     return np.array([getattr(row, field) for row in rows], np.float32)

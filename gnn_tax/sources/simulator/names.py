@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.sources.simulator.economy import CITIES, FORMS, INDUSTRIES
-from gnn_tax.sources.simulator.firms import Firms, pick
+from gnn_tax.sources.simulator.population import Population, pick
 
 # The commonest first.
 SURNAMES = (
@@ -33,7 +33,7 @@ CODE_PREFIX = "91990100MA"  # no province has the number 99
 
 
 def credit_codes(rng: np.random.Generator, count: int) -> pa.Array:
-    """Distinct, sorted, and with the check character of GB 32100."""
+    """Draw `count` codes from `rng`: distinct, sorted, and with the check character of GB 32100."""
     base = len(CODE_ALPHABET)
     serial = np.sort(rng.choice(base**7, count, replace=False))
     digits = np.empty((count, 18), np.uint8)
@@ -46,34 +46,38 @@ def credit_codes(rng: np.random.Generator, count: int) -> pa.Array:
     return pa.Array.from_buffers(pa.binary(18), count, [None, pa.py_buffer(characters)]).cast(pa.string())
 
 
-def company_names(rng: np.random.Generator, firms: Firms) -> pa.Array:
-    """City, brand, trade and legal form. Like a registrar, it allows a brand once in a city and trade."""
+def company_names(rng: np.random.Generator, population: Population) -> pa.Array:
+    """Draw a name from `rng` for each of `population`: city, brand, trade and legal form.
+
+    Like a registrar, it allows a brand once in a city and trade.
+    """
     trades = [industry.trades.split() for industry in INDUSTRIES]
     counts = np.array([len(words) for words in trades])
-    trade = (np.cumsum(counts) - counts)[firms.industry] + rng.integers(counts[firms.industry])
+    trade = (np.cumsum(counts) - counts)[population.industry] + rng.integers(counts[population.industry])
 
     # A brand is a pair of characters and a tail, which is empty, one character or another pair.
     pairs = [first + second for first in BRAND for second in BRAND]
     tails = ["", *BRAND, *pairs]
-    head = rng.integers(len(pairs), size=len(firms))
-    tail = rng.integers(1, len(BRAND) + 1, len(firms)) * (rng.random(len(firms)) < 0.35)
-    key = np.ravel_multi_index((firms.city, trade, head, tail), (len(CITIES), counts.sum(), len(pairs), len(BRAND) + 1))
-    long = np.ones(len(firms), bool)
+    head = rng.integers(len(pairs), size=len(population))
+    tail = rng.integers(1, len(BRAND) + 1, len(population)) * (rng.random(len(population)) < 0.35)
+    shape = (len(CITIES), counts.sum(), len(pairs), len(BRAND) + 1)
+    key = np.ravel_multi_index((population.city, trade, head, tail), shape)
+    long = np.ones(len(population), bool)
     long[np.unique(key, return_index=True)[1]] = False
-    long |= rng.random(len(firms)) < 0.1
+    long |= rng.random(len(population)) < 0.1
     head[long], second = np.divmod(rng.choice(len(pairs) ** 2, long.sum(), replace=False), len(pairs))
     tail[long] = 1 + len(BRAND) + second
     return _join(
-        words(CITIES, firms.city),
+        words(CITIES, population.city),
         words(pairs, head),
         words(tails, tail),
         words([word for group in trades for word in group], trade),
-        words([form.suffix for form in FORMS], firms.form),
+        words([form.suffix for form in FORMS], population.form),
     )
 
 
 def person_names(rng: np.random.Generator, count: int) -> pa.Array:
-    """Common names recur, so strangers share them."""
+    """Draw `count` names from `rng`. Common ones recur, so strangers share them."""
     given = 1 / (np.arange(len(GIVEN)) + 40)
     middle = (1 + pick(rng, given, count)) * (rng.random(count) < 0.9)
     return _join(
@@ -84,16 +88,19 @@ def person_names(rng: np.random.Generator, count: int) -> pa.Array:
 
 
 def phones(rng: np.random.Generator, count: int) -> pa.Array:
+    """Draw `count` distinct mobile numbers from `rng`."""
     prefix, line = np.divmod(rng.choice(len(MOBILE_PREFIXES) * 10**8, count, replace=False), 10**8)
     return pa.array(MOBILE_PREFIXES[prefix] * 10**8 + line).cast(pa.string())
 
 
 def emails(rng: np.random.Generator, count: int) -> pa.Array:
+    """Draw `count` distinct e-mail addresses from `rng`."""
     account = pa.array(10**7 + rng.choice(3 * 10**9, count, replace=False)).cast(pa.string())
     return _join(account, words(MAIL_DOMAINS, rng.integers(len(MAIL_DOMAINS), size=count)))
 
 
 def words(vocabulary: Sequence[str], positions: np.ndarray) -> pa.Array:
+    """The entries of `vocabulary` at `positions`."""
     return pa.array(list(vocabulary)).take(positions)
 
 

@@ -1,26 +1,29 @@
-"""Who really stands behind each firm: its owner, its bookkeeper and its parent company.
+"""Who really stands behind each enterprise: its owner, its bookkeeper and its parent company.
 
 Ties depend on published attributes and on chance alone, so that having one betrays no hidden cause.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from gnn_tax.sources.simulator.clock import END, NEVER, after_wait
-from gnn_tax.sources.simulator.firms import Firms, pick
+from gnn_tax.sources.simulator.population import Population, pick
 
 NOBODY = 0
 CLIENTS_MEAN, CLIENTS_SPREAD = 20, 1.5  # of the log-normal law of a bookkeeper's clients
 SUBSIDIARIES = 0.04
 
 
-@dataclass(frozen=True)
-class Role:
-    """Who fills a role at each firm: `first`, and from the day `change` on, `second`. Each is (firms,).
+class Role(NamedTuple):
+    """Who fills a role, such as owner, at each enterprise.
 
-    Holders are numbered from 1 to `holders` - 1, and 0 is NOBODY.
+    Args:
+        first: The holder from the founding on, or `NOBODY`, `[num_enterprises]`.
+        second: The holder from the day `change` on, `[num_enterprises]`.
+        change: A day, or `NEVER`, `[num_enterprises]`.
+        holders: One more than the number of holders, who count from 1.
     """
 
     first: np.ndarray
@@ -28,13 +31,21 @@ class Role:
     change: np.ndarray
     holders: int
 
-    def on(self, day: int, firms: np.ndarray) -> np.ndarray:
-        return np.where(self.change[firms] <= day, self.second[firms], self.first[firms])
+    def on(self, day: int, enterprises: np.ndarray) -> np.ndarray:
+        """The holder on `day` at each of `enterprises`."""
+        return np.where(self.change[enterprises] <= day, self.second[enterprises], self.first[enterprises])
 
 
-@dataclass(frozen=True)
-class Stakes:
-    """Companies' holdings in one another. Each array is (stakes,), and no `child` repeats."""
+class Stakes(NamedTuple):
+    """Companies' holdings in one another, in arrays of `[num_stakes]`.
+
+    Args:
+        parent: The shareholder.
+        child: The subsidiary. None repeats.
+        share: The part of it that is held, up to 1.
+        start: The day of purchase, or `NEVER`.
+        end: The day of sale, or `NEVER`.
+    """
 
     parent: np.ndarray
     child: np.ndarray
@@ -43,28 +54,30 @@ class Stakes:
     end: np.ndarray
 
 
-@dataclass(frozen=True)
-class Ties:
+class Ties(NamedTuple):
+    """The real ties: each enterprise's `owner` and `bookkeeper`, and the `stakes` of companies in one another."""
+
     owner: Role
     bookkeeper: Role
     stakes: Stakes
 
 
-def draw_ties(rng: np.random.Generator, firms: Firms) -> Ties:
-    count = len(firms)
-    # Most owners have one firm and a few have dozens. They keep to their district.
+def draw_ties(rng: np.random.Generator, population: Population) -> Ties:
+    """Draw the owners, bookkeepers and parents of `population` from `rng`."""
+    count = len(population)
+    # Most owners have one enterprise and a few have dozens. They keep to their district.
     portfolios = 1 + pick(rng, np.arange(1, 61) ** -2.6, 2 * count)
-    owner = _role(rng, np.ones(count, bool), after_wait(rng, firms.founded, 0.04), firms.district, portfolios)
+    owner = _role(rng, np.ones(count, bool), after_wait(rng, population.founded, 0.04), population.district, portfolios)
 
-    # Small firms are the likelier to hire a bookkeeper, who serves a whole city.
-    hires = rng.random(count) < 1 / (1 + np.exp(0.5 + 0.3 * firms.size))
-    switch = np.where(hires, after_wait(rng, firms.founded, 0.10), NEVER)
+    # Small enterprises are the likelier to hire a bookkeeper, who serves a whole city.
+    hires = rng.random(count) < 1 / (1 + np.exp(0.5 + 0.3 * population.size))
+    switch = np.where(hires, after_wait(rng, population.founded, 0.10), NEVER)
     clients = _client_counts(rng, int(hires.sum() + (switch < END).sum()))
-    bookkeeper = _role(rng, hires, switch, firms.city, clients)
+    bookkeeper = _role(rng, hires, switch, population.city, clients)
 
-    stakes = _stakes(rng, firms)
+    stakes = _stakes(rng, population)
     # Half of the subsidiaries that a company founds are run by its own boss.
-    shared = (stakes.start == firms.founded[stakes.child]) & (rng.random(len(stakes.child)) < 0.5)
+    shared = (stakes.start == population.founded[stakes.child]) & (rng.random(len(stakes.child)) < 0.5)
     parent = stakes.parent[shared]
     sold = owner.change[parent] <= stakes.start[shared]
     owner.first[stakes.child[shared]] = np.where(sold, owner.second[parent], owner.first[parent])
@@ -94,13 +107,13 @@ def _role(
     return role
 
 
-def _stakes(rng: np.random.Generator, firms: Firms) -> Stakes:
-    child = np.flatnonzero(rng.random(len(firms)) < 2 * SUBSIDIARIES)
-    parent = pick(rng, firms.capital, len(child))
-    # About half of the pairs have the older firm as parent, which also rules out cycles.
-    older = firms.founded[parent] < firms.founded[child]
+def _stakes(rng: np.random.Generator, population: Population) -> Stakes:
+    child = np.flatnonzero(rng.random(len(population)) < 2 * SUBSIDIARIES)
+    parent = pick(rng, population.capital, len(child))
+    # About half of the pairs have the older enterprise as parent, which also rules out cycles.
+    older = population.founded[parent] < population.founded[child]
     parent, child = parent[older], child[older]
-    bought = after_wait(rng, firms.founded[child], 0.3)
-    start = np.where(rng.random(len(child)) < 0.7, firms.founded[child], bought)
+    bought = after_wait(rng, population.founded[child], 0.3)
+    start = np.where(rng.random(len(child)) < 0.7, population.founded[child], bought)
     share = rng.choice([0.1, 0.2, 0.3, 0.49, 0.51, 0.7, 1.0, 1.0], len(child))
     return Stakes(parent, child, share, start, after_wait(rng, np.minimum(start, END), 0.05))

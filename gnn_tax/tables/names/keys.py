@@ -16,32 +16,32 @@ ORDINAL = re.compile(f"第([{DIGITS}]?十[{DIGITS}]?|[{DIGITS}])(?![{DIGITS}十�
 
 
 def name_key(names: pa.Array) -> pa.Array:
-    """Blind to width, case, spaces, punctuation and the long or short legal form."""
+    """A key for each of `names`, blind to width, case, spaces, punctuation and the long or short legal form."""
     keys = pc.utf8_lower(c.half_width(names))
     forms = [(rf"\b{long}\b", short) for long, short in SHORT_FORMS.items()]
-    keys = c.amend(keys, c.matches(keys, "[a-z]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
+    keys = c.apply_where(keys, c.matches(keys, "[a-z]"), lambda some: c.rewrite(some, *forms, ("&", "and")))
     keys = c.rewrite(keys, (r"[^\pL\pN]", ""), ("有限责任公司", "有限公司"))
-    return c.without(keys, c.flags(pc.equal(keys, "")))
+    return c.null_where(keys, c.to_mask(pc.equal(keys, "")))
 
 
 def loose_key(keys: pa.Array) -> pa.Array:
-    """From `name_key`: also blind to accents, 省 and 市, a missing legal form, and 第一 against 第1.
+    """Make the `keys` of `name_key` also blind to accents, 省 and 市, a missing legal form, and 第一 against 第1.
 
     A joint-stock company keeps a mark, since it is not the limited company of the same name.
     """
     keys = c.rewrite(
-        c.unaccented(keys),
+        c.strip_accents(keys),
         (rf"^{pattern('provinces')}省(\p{{Han}}{{2,4}}市)", r"\1"),
         (r"^(\p{Han}{2,4}?)[省市](.{4})", r"\1\2"),
         (rf"^({pattern('legal_forms')})(.{{3,}})", r"\2\1"),
         (rf"股份({LIMITED})?", "股"),
         (rf"({LIMITED})$|有限公司", ""),
     )
-    return c.amend(keys, c.matches(keys, f"第[{DIGITS}十]"), _arabic_ordinals)
+    return c.apply_where(keys, c.matches(keys, f"第[{DIGITS}十]"), _arabic_ordinals)
 
 
 def placeless_key(keys: pa.Array) -> pa.Array:
-    """From `name_key`: without the province, city and district that it starts with."""
+    """The `keys` of `name_key` without the province, city and district that they start with."""
     return c.rewrite(keys, (r"^(\p{Han}{2,4}?[省市县区])+", ""))
 
 

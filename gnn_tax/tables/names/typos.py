@@ -1,7 +1,7 @@
-"""Names one keystroke apart: how to find them among millions, and which of them are one firm.
+"""Names one keystroke apart: how to find them among millions, and which of them are one enterprise.
 
-Most are not. 鑫达 and 鑫远 are two brands, and 第1 and 第2 two branches. So a difference counts as a slip only
-where it spoils a word for a trade or a place, and leaves something that is no such word.
+Most are not. 鑫达 and 鑫远 are two brands, and 第1 and 第2 two branches. So a difference counts as a typo only
+where it misspells a word for a trade or a place, and leaves something that is no such word.
 """
 
 import re
@@ -17,14 +17,14 @@ from gnn_tax.tables.words import words
 PLACES, MISWRITTEN = frozenset(words("provinces", "cities")), frozenset(words("miswritten"))
 WORDS = PLACES | frozenset(words("trades"))
 SHORTEST, LONGEST = 4, 64
-TELLING = re.compile("[0-9a-z一二三四五六七八九十东南西北中分支总股]")
+DISTINGUISHING = re.compile("[0-9a-z一二三四五六七八九十东南西北中分支总股]")
 # A branch is told apart by its number, or else by the few characters before this ending.
 NUMBERED_BRANCH = re.compile(r"第\d+.{1,3}$")
 NAMED_BRANCH = re.compile(".{0,4}(分|分厂|分店|分行|支|支行|店|营业部|办事处)$")
 WEIGHTS = np.random.default_rng(0).integers(0, 2**64, LONGEST, dtype=np.uint64)
 
 
-def by_length(keys: pa.Array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _by_length(keys: pa.Array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Positions in `keys` [n] and their code points [n, length], in batches of one length."""
     lengths = pc.utf8_length(keys).fill_null(0).to_numpy()
     for length in np.unique(lengths[(lengths >= SHORTEST) & (lengths <= LONGEST)]):
@@ -34,32 +34,40 @@ def by_length(keys: pa.Array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             yield at, np.frombuffer(joined, np.uint32).reshape(-1, length).astype(np.uint64)
 
 
-def blocks(keys: pa.Array, among: pa.Array | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Hashes of each key, whole and with each character left out, and the key of each hash.
+def deletion_hashes(keys: pa.Array, among: pa.Array | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Hash each key, whole and with each character left out.
 
-    Keys one edit apart share a hash, so this blocking misses none and takes linear time.
+    Keys one edit apart share a hash, so blocking on these misses none and takes linear time.
+
+    Args:
+        keys: Names as `loose_key` gives them.
+        among: The only hashes to keep, if not all.
+
+    Returns:
+        The hashes, and the position in `keys` of each.
     """
     hashes, owners = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-    for at, codes in by_length(keys):
+    for at, codes in _by_length(keys):
         length = codes.shape[1]
         before = np.cumsum(codes * WEIGHTS[:length], axis=1)
         after = np.cumsum((codes[:, 1:] * WEIGHTS[: length - 1])[:, ::-1], axis=1)[:, ::-1]
         found = np.zeros((len(at), length + 1), np.uint64)
         found[:, 1:] += before
         found[:, : length - 1] += after
-        keep = np.ones(found.size, bool) if among is None else c.flags(pc.is_in(found.ravel(), among))
+        keep = np.ones(found.size, bool) if among is None else c.to_mask(pc.is_in(found.ravel(), among))
         hashes.append(found.ravel()[keep])
         owners.append(np.repeat(at, length + 1)[keep])
     return np.concatenate(hashes), np.concatenate(owners)
 
 
-def is_slip(written: str, registered: str) -> bool:
+def is_typo(written: str, registered: str) -> bool:
+    """Whether the key `written` is the key `registered` with a typo in a word for a trade or a place."""
     start = _shared_start(written, registered)
     tail = _shared_start(written[start:][::-1], registered[start:][::-1])
     wrong, right = written[start : len(written) - tail], registered[start : len(registered) - tail]
     one_edit = max(len(wrong), len(right)) == 1 or (len(wrong) == 2 and wrong == right[::-1])
     branch = NUMBERED_BRANCH.search(registered) or NAMED_BRANCH.search(registered)
-    if not one_edit or len(registered) < 6 or TELLING.search(wrong + right):
+    if not one_edit or len(registered) < 6 or DISTINGUISHING.search(wrong + right):
         return False
     if branch and start >= branch.start():
         return False
@@ -68,9 +76,9 @@ def is_slip(written: str, registered: str) -> bool:
     inside = not right and wrong != registered[start - 1 : start]
     for left, stop in _words_around_the_brand(registered):
         if left < start + bool(right) and end + inside <= stop:
-            spoilt = written[left : stop + growth]
+            misspelt = written[left : stop + growth]
             # Any other character may make another trade or town: 木业 and 铝业, 南京 and 南通.
-            return spoilt in MISWRITTEN if len(wrong) == len(right) == 1 else spoilt not in WORDS
+            return misspelt in MISWRITTEN if len(wrong) == len(right) == 1 else misspelt not in WORDS
     return False
 
 
