@@ -1,10 +1,10 @@
 """Messages and progress bars. They go to standard error, so that results can be piped."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TypeVar
 
+import rich.progress
 from rich.console import Console
-from rich.progress import Progress
 
 T = TypeVar("T")
 
@@ -13,13 +13,18 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
 def echo(message: str) -> None:
+    """Print `message` to standard error, without breaking its lines."""
     console.print(message, soft_wrap=True)
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Iterate under a progress bar, which shows only in a terminal or a notebook."""
+def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """Iterate under a progress bar, which shows only in a terminal or a notebook.
+
+    Args:
+        items: What to iterate over.
+        description: The text before the bar.
+        total: How many items there are, if they have no length.
+    """
     if not (console.is_terminal or console.is_jupyter):
-        yield from items
-        return
-    with Progress(console=console, transient=True) as progress:
-        yield from progress.track(items, total=total, description=description)
+        return items
+    return rich.progress.track(items, description, total, console=console, transient=True)

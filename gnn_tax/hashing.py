@@ -1,4 +1,4 @@
-"""Telling whether the files that we wrote are still whole."""
+"""Digests that identify data and code, and checksums that find damaged files."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -17,12 +17,12 @@ def digest(*parts: object, files: Iterable[Path] = ()) -> str:
 
 
 def checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
-    """By each file's path within `folder`."""
+    """The checksum of each of `files` that exists, by its path within `folder`."""
     return {path.relative_to(folder).as_posix(): _checksum(path) for path in sorted(files) if path.is_file()}
 
 
-def damaged(folder: Path, expected: Mapping[str, str]) -> list[str]:
-    """The names of the files that are missing or differ."""
+def find_damaged(folder: Path, expected: Mapping[str, str]) -> list[str]:
+    """The names of the files in `folder` that are missing, or differ from their `expected` checksums."""
     found = checksums(folder, (folder / name for name in expected))
     return [name for name, checksum in expected.items() if found.get(name) != checksum]
 

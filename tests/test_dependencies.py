@@ -16,7 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from gnn_tax.ops.related import sum_over_relations
-from gnn_tax.runs.board import Board
+from gnn_tax.runs.tensorboard_logger import TensorBoardLogger
 from gnn_tax.tables.cells import composed, half_width
 from scripts.lowest_versions import lowest_versions
 
@@ -56,8 +56,8 @@ def test_letters_and_their_marks_are_composed():
 
 
 def test_tensorboard_starts_and_serves_a_run(tmp_path):
-    with closing(Board(tmp_path / "run")) as board:
-        board.scalar("train/loss", 0.25, step=3)
+    with closing(TensorBoardLogger(tmp_path / "run")) as logger:
+        logger.log_scalar("train/loss", 0.25, step=3)
     # The run is read before the server announces its port, so there is nothing to poll for.
     flags = ["--host=127.0.0.1", "--port=0", "--load_fast=false", "--reload_task=blocking", "--reload_interval=0"]
     command = [sys.executable, "-c", TENSORBOARD, f"--logdir={tmp_path}", *flags]

@@ -1,11 +1,12 @@
 """From a command line to a plain config. `gnn_tax.runs.config` turns that into objects."""
 
 import argparse
+import copy
 import difflib
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
@@ -13,19 +14,20 @@ from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.utils import setup_globals
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import env_override, setup_globals
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, flag_override
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError, safe_dump
 
-from gnn_tax.commands.quoting import quote_text
+from gnn_tax.commands.quoting import escape_interpolation, quote_text
 from gnn_tax.errors import UserError
 
 
 def compose(name: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """`conf/NAME.yaml` under the command line's overrides, resolved, in plain dicts and lists."""
+    """The config of the command `name` under its `arguments`, resolved, in plain dicts and lists."""
     line = CommandLine(name, arguments)
     config = line.compose(line.overrides)
     line.show_if_asked(config)
@@ -33,6 +35,13 @@ def compose(name: str, arguments: Sequence[str]) -> dict[str, Any]:
 
 
 class CommandLine:
+    """One command's flags and overrides, and the loader that composes its config.
+
+    Args:
+        name: The command, whose config is `conf/NAME.yaml`.
+        arguments: What follows it on the command line.
+    """
+
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
         parser = _Parser(prog=f"gnn-tax {name}", add_help=False, allow_abbrev=False)
         parser.add_argument("overrides", nargs="*")
@@ -46,6 +55,8 @@ class CommandLine:
         if name != "train" and any("hydra.job.env_set" in item.partition("=")[0] for item in self.flags.overrides):
             raise UserError(f"Only train reads hydra.job.env_set. Set the variable in the shell for gnn-tax {name}.")
         self.overrides = [quote_text(override, self.flags.multirun) for override in self.flags.overrides]
+        # The public `hydra.compose` refuses a sweep's overrides, and a folder that is added through `hydra.searchpath`
+        # is hidden from `glob(*)`. So the loader is built as `hydra.main` builds it.
         version.setbase("1.3")
         setup_globals()
         search_path = create_config_search_path("pkg://gnn_tax.conf")
@@ -56,6 +67,7 @@ class CommandLine:
         self.loader = ConfigLoaderImpl(search_path)
 
     def compose(self, overrides: Sequence[str], sweep: bool = False) -> DictConfig:
+        """The command's config under `overrides`, which may hold several values for a key if `sweep` is true."""
         mode = RunMode.MULTIRUN if sweep else RunMode.RUN
         with short_errors(self.name):
             try:
@@ -66,6 +78,7 @@ class CommandLine:
                 raise
 
     def show_if_asked(self, config: DictConfig) -> None:
+        """Print `config` and exit, if the command line has `--cfg`."""
         if self.flags.cfg:
             whole = cast(dict, OmegaConf.to_container(config, enum_to_str=True))
             hydra = {"hydra": whole.pop("hydra")}
@@ -79,7 +92,7 @@ class CommandLine:
             return "A study is chosen with a plus, as in +experiment=demo."
         if key == "data.path":
             return "data.path needs the kind of data that it holds, as in data=tables data.path=DIR."
-        groups = [item for item in overrides if self.loader.repository.group_exists(item.lstrip("+").split("=")[0])]
+        groups = [item for item in overrides if self.loader.get_group_options(item.lstrip("+").split("=")[0])]
         parent, _, last = key.rpartition(".")
         try:
             node = OmegaConf.select(self.loader.load_configuration(self.name, groups, RunMode.MULTIRUN), parent)
@@ -93,15 +106,54 @@ class CommandLine:
 
 
 def plain(config: DictConfig) -> dict[str, Any]:
-    """Without Hydra's own settings."""
+    """`config` resolved into plain dicts and lists, without Hydra's own settings."""
     job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     with short_errors():
         return cast(dict[str, Any], OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
 
 
+def resolve_job(config: DictConfig, number: int = 0) -> dict[str, Any]:
+    """The resolved `config` of the job with this `number`. As in Hydra, `${oc.env:NAME}` sees its `env_set`."""
+    environment = {}
+    with suppress(UserError):  # it may read what only the job's node has, and is resolved again there
+        environment = resolve_env_set(config, number)
+    with env_override(environment):
+        settings = plain(config)
+    del settings["variants"]
+    return settings
+
+
+def resolve_env_set(
+    config: DictConfig, number: int = 0, job_id: str | None = None, folder: Path | None = None
+) -> dict[str, str]:
+    """The environment variables that a job asks for in `hydra.job.env_set`.
+
+    Args:
+        config: The job's composed config, against which they are resolved.
+        number: What `${hydra.job.num}` gives.
+        job_id: What `${hydra.job.id}` gives, if not the number.
+        folder: What `${hydra.runtime.output_dir}` gives.
+    """
+    if not config.hydra.job.env_set:
+        return {}
+    config, before = copy.deepcopy(config), HydraConfig.instance().cfg
+    with flag_override(config.hydra, "readonly", False):
+        config.hydra.job.num, config.hydra.job.id = number, job_id or str(number)
+        if folder:
+            config.hydra.runtime.output_dir = escape_interpolation(str(folder.resolve()))
+    HydraConfig.instance().set_config(config)  # what ${hydra:job.num} reads
+    try:
+        with short_errors():
+            return {name: str(value) for name, value in config.hydra.job.env_set.items()}
+    except UserError as error:
+        raise UserError(f"hydra.job.env_set cannot be resolved: {error}") from error
+    finally:
+        HydraConfig.instance().cfg = before
+
+
 @contextmanager
 def short_errors(command: str = "COMMAND") -> Iterator[None]:
-    """Hydra's, OmegaConf's and YAML's complaints, as a user's mistakes."""
+    """Raise the errors of Hydra, OmegaConf and YAML as `UserError`, pointing to the help of `command`."""
     try:
         yield
     except MissingMandatoryValue as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import CommandLine, plain
-from gnn_tax.commands.quoting import word
+from gnn_tax.commands.quoting import quote_if_needed, select_overrides
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_date
 from gnn_tax.graph.timeline import Timeline
@@ -15,17 +15,17 @@ from gnn_tax.samples.splits import make_splits
 from gnn_tax.tasks.task import load_timeline
 
 
-def spelt_out(line: CommandLine, overrides: list[str]) -> list[list[str]]:
-    """The jobs that one job's overrides stand for. Most stand for just themselves."""
-    words = [override for override in overrides if override in _WORDS]
-    if not words:
+def expand_placeholders(line: CommandLine, overrides: list[str]) -> list[list[str]]:
+    """The jobs that one job's `overrides` stand for, given the data that `line` names. Most stand for one job."""
+    placeholders = [override for override in overrides if override in _PLACEHOLDERS]
+    if not placeholders:
         return [overrides]
     # A mistake in any other setting is that job's alone.
-    about_data = (item for item in overrides if item.lstrip("+~").startswith(("data", "task", "experiment")))
-    timeline, config = _read(line, tuple(item for item in about_data if item not in words))
+    about_data = select_overrides(overrides, "data", "task", "experiment")
+    timeline, config = _read(line, tuple(item for item in about_data if item not in placeholders))
     jobs = [overrides]
-    for override in words:
-        key, values = override.partition("=")[0], _WORDS[override](timeline, config)
+    for override in placeholders:
+        key, values = override.partition("=")[0], _PLACEHOLDERS[override](timeline, config)
         jobs = [[f"{key}={value}" if item == override else item for item in job] for job in jobs for value in values]
     return jobs
 
@@ -37,9 +37,8 @@ def _read(line: CommandLine, overrides: tuple[str, ...]) -> tuple[Timeline, Conf
 
 
 def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
-    kinds = sorted(timeline.links | timeline.relations)
-    typed = [word(kind) for kind in kinds]
-    return [f"[{','.join(kind for kind in typed if kind != left_out)}]" for left_out in typed]
+    kinds = [quote_if_needed(kind) for kind in sorted(timeline.links | timeline.relations)]
+    return [f"[{','.join(kind for kind in kinds if kind != left_out)}]" for left_out in kinds]
 
 
 def _last_three(timeline: Timeline, config: Config) -> list[str]:
@@ -50,7 +49,7 @@ def _last_three(timeline: Timeline, config: Config) -> list[str]:
     return [str(to_date(day)) for _, day, _, _ in windows[2:][-3:]]
 
 
-_WORDS: dict[str, Callable[[Timeline, Config], list[str]]] = {
+_PLACEHOLDERS: dict[str, Callable[[Timeline, Config], list[str]]] = {
     "features.links=all_but_one": _all_but_one,
     "task.test_date=last_three": _last_three,
 }

@@ -23,6 +23,7 @@ _FLAGS = """Flags:
 
 
 def overview() -> str:
+    """What `gnn-tax --help` prints."""
     commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
     return (
         "Predict which enterprises fall into tax arrears.\n\n"
@@ -32,6 +33,7 @@ def overview() -> str:
 
 
 def command_help(name: str) -> str:
+    """The help of the command `name`: its module's docstring, then the groups and settings in its config."""
     description = ast.get_docstring(ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes()))
     config = (CONF / f"{name}.yaml").read_text("utf-8")
     defaults = dict(re.findall(r"^  - (\w+): (\w+)", config, re.MULTILINE))

@@ -18,33 +18,39 @@ from joblib.externals.loky import get_reusable_executor
 from omegaconf import DictConfig, OmegaConf
 from submitit.core.utils import UncompletedJobError
 
-from gnn_tax.commands.config import CommandLine
-from gnn_tax.commands.environment import env_set
-from gnn_tax.commands.quoting import escaped
+from gnn_tax.commands.config import CommandLine, resolve_env_set
+from gnn_tax.commands.quoting import escape_interpolation
 from gnn_tax.commands.slurm import OUT_OF_TIME, check_log_folder, run_array
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.runs.failure import describe
 from gnn_tax.runs.gpus import GpuPool, uses_gpu, visible_gpus
-from gnn_tax.runs.identity import config_digest
 from gnn_tax.runs.job import Job
-from gnn_tax.runs.sweep import unfinished
-from gnn_tax.runs.worker import dismiss, exit_with, run_apart
-
-# For each job that has an `env_set`, by its config's digest: its number in the whole sweep, and its overrides.
-Origins = dict[str, tuple[int, list[str]]]
+from gnn_tax.runs.sweep import unfinished_jobs
+from gnn_tax.runs.worker import JobError, exit_with, run_in_child, stop_child
+from gnn_tax.runs.writing import record_failure
 
 
-def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job], origins: Origins) -> dict[Path, str]:
-    """Why each job that failed did so, by its folder."""
+def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) -> dict[Path, str]:
+    """Run jobs through the launcher that the config names, and wait for them.
+
+    Args:
+        line: The command line, with which a job's `env_set` is composed on its node.
+        config: The sweep's config.
+        root: The sweep's folder.
+        jobs: The jobs that are left to do.
+
+    Returns:
+        Why each job that failed did so, by its folder.
+    """
     root.mkdir(parents=True, exist_ok=True)
     # The launcher would make a subfolder of its own, and resolve env_set without the job's settings.
-    config.hydra.sweep.dir, config.hydra.sweep.subdir = escaped(str(root.resolve())), "."
+    config.hydra.sweep.dir, config.hydra.sweep.subdir = escape_interpolation(str(root.resolve())), "."
     config.hydra.job.env_set = {}
     placed = [replace(job, folder=job.folder.resolve()) for job in jobs]  # a job may start in another directory
-    task = _Task(line, placed, origins, config.hydra.launcher._target_.rpartition(".")[2], os.getpid())
+    task = _TaskFunction(line, placed, config.hydra.launcher._target_.rpartition(".")[2], os.getpid())
     try:
-        launcher = _launcher(config, task)
+        launcher = _make_launcher(config, task)
         if task.launcher == "SlurmLauncher":
             check_log_folder(launcher, root.resolve())
             reasons = run_array(launcher, [job.name for job in jobs])
@@ -58,21 +64,20 @@ def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job], o
     except Exception as error:
         reasons = [f"The launcher stopped before it finished. {describe(error)}"] * len(jobs)
     finally:
-        dismiss()
+        stop_child()
         if task.launcher == "JoblibLauncher":  # joblib would keep its workers, and they their children
             get_reusable_executor(reuse=True).shutdown(kill_workers=True)
     failed = {job.folder: reason for job, reason in zip(jobs, reasons, strict=True) if reason}
     # A job may have finished its run just before it was stopped.
-    return {job.folder: failed[job.folder] for job in unfinished([job for job in jobs if job.folder in failed])}
+    return {job.folder: failed[job.folder] for job in unfinished_jobs([job for job in jobs if job.folder in failed])}
 
 
 @dataclass
-class _Task:
+class _TaskFunction:
     """Hydra's task function. The launcher calls it once for each job, in a process and on a node of its choice."""
 
     line: CommandLine
     jobs: list[Job]
-    origins: Origins
     launcher: str  # its class's name
     sweep_pid: int
     gpus: GpuPool | None = None
@@ -89,29 +94,34 @@ class _Task:
             asked = self._environment(job)
             with self.gpus.assign(job, asked) if self.gpus else nullcontext(asked) as environment:
                 echo(f"\n[{number + 1}/{len(self.jobs)}] {job.name}")
-                return run_apart(job, environment)
+                run_in_child(job, environment)
+            return None
+        except JobError as error:
+            record_failure(job, error.details)
+            echo(error.details if os.environ.get("HYDRA_FULL_ERROR") == "1" else f"Failed: {error}")
+            return str(error)
         except UserError as error:
             return str(error)
         except UncompletedJobError:  # from submitit's handler of the signal that comes before a time limit
             return OUT_OF_TIME
         finally:
-            if self.launcher not in ("BasicLauncher", "JoblibLauncher"):  # no next job, and exiting waits for the child
-                dismiss()
+            if self.launcher not in ("BasicLauncher", "JoblibLauncher"):  # exiting would wait for the idle child
+                stop_child()
 
     def _environment(self, job: Job) -> dict[str, str]:
-        if (origin := self.origins.get(config_digest(job.config))) is None:
+        if job.overrides is None:
             return {}
-        (number, overrides), hydra = origin, HydraConfig.get()
-        config = self.line.compose(overrides)
-        config.hydra.sweep.dir = escaped(hydra.sweep.dir)
-        environment = env_set(config, number, hydra.job.id if self.launcher == "SlurmLauncher" else None, job.folder)
+        config, hydra = self.line.compose(job.overrides), HydraConfig.get()
+        config.hydra.sweep.dir = escape_interpolation(hydra.sweep.dir)
+        job_id = hydra.job.id if self.launcher == "SlurmLauncher" else None
+        environment = resolve_env_set(config, job.number, job_id, job.folder)
         if self.launcher == "JoblibLauncher" and (threads := environment.get("OMP_NUM_THREADS")):
             # joblib sets these too, and their libraries would prefer them.
             return dict.fromkeys(("MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads) | environment
         return environment
 
 
-class _Composed:
+class _SweepConfigLoader:
     """Stands for Hydra's config loader. The jobs' configs are composed already, so the launcher gets the sweep's."""
 
     def load_sweep_config(self, config: DictConfig, _: list[str]) -> DictConfig:
@@ -120,19 +130,20 @@ class _Composed:
         return config
 
 
-def _launcher(config: DictConfig, task: _Task) -> Any:
+def _make_launcher(config: DictConfig, task: _TaskFunction) -> Any:
     # Hydra resolves a launcher's settings twice, and the second time would take `${` in a path for an interpolation.
     if logs := config.hydra.launcher.get("submitit_folder"):
         config.hydra.launcher.submitit_folder = ""
     HydraConfig.instance().set_config(config)
-    context = HydraContext(cast(ConfigLoader, _Composed()), Callbacks(config))
+    # A launcher needs `Callbacks`, which Hydra does not export. Only `hydra.main` would make it for us.
+    context = HydraContext(cast(ConfigLoader, _SweepConfigLoader()), Callbacks(config))
     launcher: Any = Plugins.instance().instantiate_launcher(context, task, config)
     if logs:
         launcher.params["submitit_folder"] = logs
     return launcher
 
 
-def _set_up_joblib(options: dict[str, Any], task: _Task, scratch: Path) -> None:
+def _set_up_joblib(options: dict[str, Any], task: _TaskFunction, scratch: Path) -> None:
     """Choose how many workers there are, give them the GPUs to share, and have them end with the sweep."""
     users = frozenset(job.folder for job in task.jobs if uses_gpu(job))
     gpus = visible_gpus(counted=bool(users))

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from gnn_tax.commands.help import COMMANDS, command_help, overview
 from gnn_tax.errors import UserError
-from gnn_tax.runs.collector import spare_the_collector
+from gnn_tax.runs.collector import reduce_garbage_collection
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command in `arguments`, or in `sys.argv` for None, and return its exit status."""
     if arguments is None:
         arguments = sys.argv[1:]
-        spare_the_collector()
+        reduce_garbage_collection()
     name, *rest = arguments or ["--help"]
     try:
         _dispatch(name, rest)

@@ -10,17 +10,20 @@ from pathlib import Path
 
 from gnn_tax.commands.config import compose
 from gnn_tax.console import echo
-from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_day
-from gnn_tax.runs.building import require
 from gnn_tax.runs.folder import open_run
-from gnn_tax.runs.job import Config
 from gnn_tax.runs.risk_list import check_destination, write_risk_list
+from gnn_tax.settings import Count, validate
+
+_SETTINGS = {"run": str, "out": str, "top": Count | None, "overwrite": bool, "in_sample": bool, "device": str}
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax predict` with the `arguments` that follow its name."""
     config = compose("predict", arguments)
-    _check(config)
+    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    if config["as_of"] is not None:
+        to_day(config["as_of"])  # a mistake here is better found before the model is loaded
     out = Path(config["out"]).expanduser()
     check_destination(out, config["overwrite"])
     run = open_run(config["run"])
@@ -33,13 +36,3 @@ def main(arguments: list[str]) -> None:
         echo("The model was fitted on simulated data. Its scores say nothing about real taxpayers.")
     if run.record["protocol"] == "paper":
         echo("The model was calibrated under protocol=paper, which repeats positives, so its scores run high.")
-
-
-def _check(config: Config) -> None:
-    hints = {"run": str, "out": str, "top": int | None, "overwrite": bool, "in_sample": bool, "device": str}
-    for key, hint in hints.items():
-        require(key, config[key], hint)
-    if config["top"] is not None and config["top"] < 1:
-        raise UserError(f"top={config['top']} must be 1 or more.")
-    if config["as_of"] is not None:
-        to_day(config["as_of"])

@@ -37,7 +37,7 @@ _FILE_DELAY = 60  # seconds that a network file system may take to show a new fi
 
 
 def check_log_folder(launcher: SlurmLauncher, root: Path) -> None:
-    """Slurm would read these in the path of a log as patterns, and fail each job without a word."""
+    """Refuse a `root` for the logs of `launcher` that Slurm would read as a pattern, failing each job silently."""
     if str(root) in launcher.params["submitit_folder"] and (found := re.search(r"%\d*[%AaJjNnstux]|\\", str(root))):
         raise UserError(
             f"Slurm cannot write logs under {root}, because of its {found[0]}. "
@@ -46,19 +46,19 @@ def check_log_folder(launcher: SlurmLauncher, root: Path) -> None:
 
 
 def run_array(launcher: SlurmLauncher, names: list[str]) -> list[str | None]:
-    """Why each job failed, or None. Ctrl-C cancels the array."""
+    """Run a job for each of `names` through `launcher`, and return why each failed, or None. Ctrl-C cancels them."""
     tasks = _submit(launcher, len(names))
     array = tasks[0].job_id.partition("_")[0]
     try:
         echo(f"Submitted as Slurm job {array}. Ctrl-C or `scancel {array}` cancels it.")
         states = _wait(array, {task.job_id: name for task, name in zip(tasks, names, strict=True)})
     except KeyboardInterrupt:
-        if subprocess.run(["scancel", array], env=_unfiltered()).returncode == 0:
+        if subprocess.run(["scancel", array], env=_env_without_filters()).returncode == 0:
             echo(f"Cancelled Slurm job {array}. Repeat the command to resume.")
         else:
             echo(f"Slurm job {array} may still be running. Stop it with: scancel {array}")
         raise
-    return [_failure(task, states[task.job_id]) for task in tasks]
+    return [_failure_reason(task, states[task.job_id]) for task in tasks]
 
 
 def _submit(launcher: SlurmLauncher, count: int) -> list[submitit.Job]:
@@ -78,7 +78,7 @@ def _wait(array: str, names: dict[str, str]) -> dict[str, str]:
     states, started = dict.fromkeys(names, "PENDING"), time.monotonic()
     while not _OVER.issuperset(states.values()):
         time.sleep(min(1 + (time.monotonic() - started) / 20, _LONGEST_PAUSE))
-        if (queue := _queue(array)) is None:
+        if (queue := _query_states(array)) is None:
             echo("squeue does not answer. Still waiting.")
             continue
         for job_id, before in states.items():
@@ -89,21 +89,21 @@ def _wait(array: str, names: dict[str, str]) -> dict[str, str]:
     return states
 
 
-def _queue(array: str) -> dict[str, str] | None:
+def _query_states(array: str) -> dict[str, str] | None:
     """The state of each task that Slurm remembers, or None if Slurm cannot be reached."""
     command = ["squeue", "--noheader", "--all", "--array", "--states=all", "--format=%i %T", f"--jobs={array}"]
-    answer = subprocess.run(command, capture_output=True, text=True, env=_unfiltered())
+    answer = subprocess.run(command, capture_output=True, text=True, env=_env_without_filters())
     if answer.returncode and "Invalid job id" not in answer.stderr:
         return None
     return dict(re.findall(r"^(\S+) (\S+)$", answer.stdout, re.MULTILINE))
 
 
-def _unfiltered() -> dict[str, str]:
+def _env_without_filters() -> dict[str, str]:
     """A default such as SQUEUE_PARTITION would hide jobs."""
     return {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
 
 
-def _failure(task: submitit.Job, state: str) -> str | None:
+def _failure_reason(task: submitit.Job, state: str) -> str | None:
     if state in _STOPPED:
         return _STOPPED[state]
     deadline = time.monotonic() + (_FILE_DELAY if state == "COMPLETED" else 0)

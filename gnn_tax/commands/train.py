@@ -9,7 +9,6 @@
 Repeat a sweep's command to resume it. To see a model's settings: gnn-tax train model=NAME --cfg job
 """
 
-import os
 import secrets
 import shlex
 import time
@@ -17,8 +16,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from gnn_tax.commands.config import CommandLine
-from gnn_tax.commands.environment import env_set, job_settings
+from gnn_tax.commands.config import CommandLine, resolve_env_set, resolve_job
 from gnn_tax.commands.sweep import chosen_folder, is_sweep, run_sweep, sweep_config
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
@@ -26,45 +24,43 @@ from gnn_tax.runs.job import Job, slug
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax train` with the `arguments` that follow its name."""
     line = CommandLine("train", arguments)
     config = sweep_config(line)
     line.show_if_asked(config)
     if not is_sweep(line, config):
         folder = _run_once(config)
-        _conclude([folder], folder)
+        _print_results([folder], folder)
         return
     root, finished, failures = run_sweep(line, config)
     if finished:
-        _conclude(finished, root)
+        _print_results(finished, root)
     if failures:
         listed = "".join(f"\n  {name}: {reason}" for name, reason in failures)
         raise UserError(f"{len(failures)} of {len(failures) + len(finished)} jobs failed:{listed}")
 
 
 def _run_once(config: DictConfig) -> Path:
-    from gnn_tax.runs.config import checked
+    from gnn_tax.runs.config import validate_config
     from gnn_tax.runs.execute import execute
 
     if "BasicLauncher" not in config.hydra.launcher._target_:
         raise UserError("A launcher runs sweeps only. Add -m.")
-    settings = checked(job_settings(config))
+    settings = validate_config(resolve_job(config))
     fresh = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(settings['model']['name'])}-{secrets.token_hex(3)}"
     job = Job(settings, chosen_folder(config, "run", "sweep") or Path("runs", fresh))
-    if environment := env_set(config, folder=job.folder):
-        from gnn_tax.runs.worker import attempt, dismiss
+    if environment := resolve_env_set(config, folder=job.folder):
+        from gnn_tax.runs.worker import run_in_child, stop_child
 
         # In a new process, since this one has loaded libraries that read their variables once.
-        failure = attempt(job, environment)
-        dismiss()
-        if failure:
-            reason, details = failure
-            raise UserError(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else reason)
+        run_in_child(job, environment)
+        stop_child()
     else:
         execute(job)
     return job.folder
 
 
-def _conclude(runs: list[Path], root: Path) -> None:
+def _print_results(runs: list[Path], root: Path) -> None:
     from gnn_tax.report.terminal import print_summary
 
     print_summary(runs)

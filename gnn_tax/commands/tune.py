@@ -13,28 +13,25 @@ from pathlib import Path
 
 from gnn_tax.commands.config import CommandLine, plain
 from gnn_tax.console import echo
-from gnn_tax.errors import UserError
-from gnn_tax.runs.building import require
-from gnn_tax.runs.config import checked
+from gnn_tax.runs.config import validate_config
 from gnn_tax.runs.search_space import read_space
 from gnn_tax.runs.tuning import tune
+from gnn_tax.settings import Count, validate
 
 
 def main(arguments: list[str]) -> None:
+    """Run `gnn-tax tune` with the `arguments` that follow its name."""
     line = CommandLine("tune", arguments)
     composed = line.compose(line.overrides)
     line.show_if_asked(composed)
     config = plain(composed)
-    trials, out = config.pop("trials"), config.pop("out")
-    require("trials", trials, int)
-    require("out", out, str | None)
-    if trials < 1:
-        raise UserError(f"trials={trials} must be 1 or more.")
+    trials = validate("trials", config.pop("trials"), Count)
+    out = validate("out", config.pop("out"), str | None)
     typed = {override.partition("=")[0].lstrip("+~"): override for override in line.flags.overrides}
     if out is None and "hydra.run.dir" in typed:
         out = composed.hydra.run.dir
     space = read_space(config["model"], fixed={key.removeprefix("model.") for key in typed if key.startswith("model.")})
-    best = tune(checked(config), space, trials, Path(out).expanduser() if out else None)
+    best = tune(validate_config(config), space, trials, Path(out).expanduser() if out else None)
     folders = [word for folder in (*line.flags.config_dir, best.parents[1]) for word in ("-cd", str(folder))]
     kept = [item for key, item in typed.items() if key.partition(".")[0] not in ("model", "trials", "out", "hydra")]
     echo("To train with the best settings, and score the test rows:")

@@ -4,7 +4,7 @@ import atexit
 import gc
 
 
-def spare_the_collector() -> None:
-    """For a process of our own only: collect seldom, and not at all on the way out."""
+def reduce_garbage_collection() -> None:
+    """Collect seldom, and not at all at exit. This is for our own processes, never for a user's program."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

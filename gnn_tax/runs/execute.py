@@ -13,16 +13,17 @@ import pyarrow.parquet as pq
 from gnn_tax.console import echo
 from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
 from gnn_tax.features.slices import slices
-from gnn_tax.graph.days import UNDATED, to_date
+from gnn_tax.graph.days import format_day
 from gnn_tax.hashing import checksums
+from gnn_tax.inspection.leaks import caveats
 from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import fit
 from gnn_tax.output.files import write_json
 from gnn_tax.runs.config import fingerprint_of, model_of, source_of, task_of
 from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
-from gnn_tax.runs.identity import run_key, versions_of
+from gnn_tax.runs.identity import finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job
-from gnn_tax.runs.writing import begin, finished_key, locked
+from gnn_tax.runs.writing import lock_folder, start_run, supersede_run
 from gnn_tax.samples.rows import Rows
 from gnn_tax.sources.base import data_fingerprint
 from gnn_tax.tasks.task import Task, sample_keys
@@ -32,15 +33,15 @@ _WINDOWS_SHOWN = 30  # past this, one line for each split
 
 
 def execute(job: Job) -> None:
-    """The folder is touched only once the config and the data have proved sound."""
+    """Make the run of `job`, unless its folder holds it. Nothing is written until config and data prove sound."""
     started, config = time.perf_counter(), job.config
     versions = versions_of(config)
-    if (key := finished_key(job)) and key == run_key(config, data_fingerprint(source_of(config)), versions):
+    if finished_key(job) and holds_run(job, run_key(config, data_fingerprint(source_of(config)), versions)):
         echo(f"{job.folder} already holds this run, with the same data and code.")
         return
     task, model, device = _prepare(config)
     fingerprint = fingerprint_of(task)
-    record = {
+    record: Config = {
         "format": FORMAT,
         "key": run_key(config, fingerprint, versions),
         "fingerprint": fingerprint,
@@ -50,34 +51,34 @@ def execute(job: Job) -> None:
         "protocol": task.protocol,
         "caveats": print_samples(task),
     }
-    with locked(job.folder):
-        if finished_key(job) != record["key"]:  # a job beside this one may have just made it
-            begin(job)
-            echo(f"Fitting {config['model']['name']} on {device}.")
-            _fit_and_score(job, task, model, record, started)
+    with lock_folder(job.folder):
+        if holds_run(job, record["key"]):  # a job beside this one has just made it
+            return
+        if earlier_key := finished_key(job):
+            supersede_run(job.folder, damaged=earlier_key == record["key"])
+        start_run(job)
+        echo(f"Fitting {config['model']['name']} on {device}.")
+        _fit_and_score(job, task, model, record, started)
 
 
 def print_samples(task: Task) -> list[str]:
-    """Print the samples of each window and what may leak, and return the latter."""
-    from gnn_tax.inspection.leaks import caveats
-
+    """Print the samples in each window of `task`, and what may leak. Return the latter."""
     windows = task.splits.windows()
     if len(windows) > _WINDOWS_SHOWN:
         parts = [(name, part) for name, part in task.splits.items() if len(part)]
         lines = [(name, _span(part.day), len(part), int(part.label.sum())) for name, part in parts]
     else:
-        lines = [(name, _span(np.array([day])), count, positives) for name, day, count, positives in windows]
+        lines = [(name, format_day(day), count, positives) for name, day, count, positives in windows]
     for name, dates, count, positives in lines:
         echo(f"  {name:<10} {dates} {count:>10,} samples {positives:>8,} positives ({positives / count:.1%})")
-    found = list(caveats(task))
+    found = caveats(task)
     for caveat in found:
         echo(f"Note: {caveat}")
     return found
 
 
 def _span(days: np.ndarray) -> str:
-    ends = dict.fromkeys((days.min(), days.max()))
-    return " to ".join("undated" if day == UNDATED else str(to_date(day)) for day in ends)
+    return " to ".join(map(format_day, dict.fromkeys((days.min(), days.max()))))
 
 
 def _prepare(config: Config) -> tuple[Task, Model, str]:
@@ -85,7 +86,7 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
 
     def load_model() -> tuple[Model, str]:
         model = model_of(config)
-        importlib.import_module("gnn_tax.runs.board")
+        importlib.import_module("gnn_tax.runs.tensorboard_logger")
         return model, resolve_device(config["device"], model.cpu_only)
 
     echo(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
@@ -95,12 +96,12 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
 
 
 def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: float) -> None:
-    from gnn_tax.runs.board import Board
+    from gnn_tax.runs.tensorboard_logger import TensorBoardLogger
 
     folder, splits = job.folder, task.splits
-    with closing(Board(folder / TENSORBOARD)) as board:
-        board.hparams(job)
-        context = Context(job.config["seed"], record["device"], board.scalar)
+    with closing(TensorBoardLogger(folder / TENSORBOARD)) as logger:
+        logger.log_hparams(job)
+        context = Context(job.config["seed"], record["device"], logger.log_scalar)
         prepared = time.perf_counter()
         fitted = fit(model, task, context)
         fit_ended = time.perf_counter()
@@ -113,8 +114,8 @@ def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: 
         for split in raw:
             labels = getattr(splits, split).label
             metrics[split] = evaluate(labels, raw[split], calibrated[split], threshold)
-            board.pr_curve(f"pr_curve/{split}", labels, calibrated[split])
-        board.results(metrics)
+            logger.log_pr_curve(f"pr_curve/{split}", labels, calibrated[split])
+        logger.log_metrics(metrics)
     fitted.save(folder / MODEL)
     _write_rows(folder, task, raw, calibrated)
     files = [folder / PREDICTIONS, folder / SLICES, *(folder / MODEL).rglob("*")]

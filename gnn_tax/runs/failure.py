@@ -1,12 +1,12 @@
 """What a user is told when something fails."""
 
 import re
-import signal
 
 from gnn_tax.errors import UserError
 
 
 def describe(error: BaseException) -> str:
+    """`error` in one line, with a remedy where one is known."""
     if isinstance(error, UserError):
         return str(error)
     if isinstance(error, OSError) and error.filename:
@@ -16,13 +16,3 @@ def describe(error: BaseException) -> str:
         return "Out of memory. Use fewer enterprises, a smaller model or fewer jobs at a time."
     first_line = str(error).strip().partition("\n")[0][:400]
     return f"{type(error).__name__}: {first_line} (HYDRA_FULL_ERROR=1 shows where.)"
-
-
-def describe_death(exit_code: int) -> str:
-    """A negative code is a signal's number. The kernel frees memory with SIGKILL only."""
-    name = {-number: number.name for number in signal.Signals}.get(exit_code, f"exit code {exit_code}")
-    if name == "SIGKILL":
-        return "Its process was killed (SIGKILL). The usual cause is too little memory."
-    if name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2"):
-        return f"Its process was stopped from outside ({name})."
-    return f"Its process crashed ({name})."

@@ -10,19 +10,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from gnn_tax.models.base import Model
-from gnn_tax.runs.building import locate
+from gnn_tax.runs.config import model_class
 from gnn_tax.runs.job import Job
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 def uses_gpu(job: Job) -> bool:
-    """Whether the job would take a GPU if there were one."""
+    """Whether `job` would take a GPU if there were one."""
     if job.config["device"] == "cpu":
         return False
     with suppress(Exception):  # a model that cannot be imported here fails, or works, in its own turn
-        return not locate(job.config["model"], "model", Model).cpu_only
+        return not model_class(job.config).cpu_only
     return True
 
 
@@ -55,8 +54,8 @@ class GpuPool:
 
     @contextmanager
     def assign(self, job: Job, environment: dict[str, str]) -> Iterator[dict[str, str]]:
-        """The job's variables with the least busy GPU added, unless the user has chosen its GPU."""
-        chosen, busy = self._chosen(job, environment), job.folder in self.users
+        """Yield the `environment` of `job` with the least busy GPU added, unless the user has chosen its GPU."""
+        chosen, busy = self._requested(job, environment), job.folder in self.users
         with FileLock(self.folder / "lock"):
             workers = {int(path.stem): json.loads(path.read_text()) for path in self.folder.glob("*.json")}
             gpu = workers.pop(getpid(), {}).get("last")
@@ -66,21 +65,21 @@ class GpuPool:
                 # A worker keeps its GPU where it can, because a change costs it its warm child.
                 gpu = min(self.gpus, key=lambda name: (used.count(name), name != last, lasts.count(name)))
                 chosen, environment = [gpu], environment | {VISIBLE: gpu}
-            self._note(gpu, chosen if busy else [])
+            self._write_usage(gpu, chosen if busy else [])
         try:
             yield environment
         finally:
             with FileLock(self.folder / "lock"):
-                self._note(gpu, [])
+                self._write_usage(gpu, [])
 
-    def _chosen(self, job: Job, environment: dict[str, str]) -> list[str] | None:
+    def _requested(self, job: Job, environment: dict[str, str]) -> list[str] | None:
         if VISIBLE in environment:
             return _names(environment[VISIBLE])
         if job.config["device"].startswith("cuda:"):
             return [name for number, name in enumerate(self.gpus) if job.config["device"] == f"cuda:{number}"]
         return None
 
-    def _note(self, last: str | None, using: list[str]) -> None:
+    def _write_usage(self, last: str | None, using: list[str]) -> None:
         (self.folder / f"{getpid()}.json").write_text(json.dumps({"last": last, "using": using}))
 
 

@@ -1,4 +1,4 @@
-"""One run to be made."""
+"""One run to be made, and its config as text."""
 
 import json
 import re
@@ -12,11 +12,23 @@ Config = dict[str, Any]
 
 @dataclass(frozen=True)
 class Job:
+    """One run to be made.
+
+    Args:
+        config: Its validated config.
+        folder: The run folder that it fills.
+        name: What a sweep calls it, which is the overrides that set it apart.
+        swept: The dotted keys that vary in its sweep. Each gets a column in TensorBoard's HParams table.
+        number: Its place in the whole sweep, finished jobs included.
+        overrides: Those that compose its config, kept only if `hydra.job.env_set` must be resolved against it.
+    """
+
     config: Config
     folder: Path
     name: str = ""
-    # The flat keys that vary in this job's sweep. Each gets a column in TensorBoard's HParams table.
     swept: tuple[str, ...] = ()
+    number: int = 0
+    overrides: list[str] | None = None
 
 
 def flatten_config(config: Config, prefix: str = "") -> dict[str, Any]:
@@ -38,5 +50,5 @@ def format_value(value: Any) -> str:
 
 
 def slug(text: str) -> str:
-    """A short part of a folder's name that needs no quoting in a shell or an override."""
+    """`text` as a short part of a folder's name that needs no quoting in a shell or an override."""
     return re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")[:80]

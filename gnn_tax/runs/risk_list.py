@@ -1,24 +1,22 @@
 """A ranked list of enterprises as a file. An id stays text, and no spreadsheet runs it as a formula."""
 
-import codecs
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
+from gnn_tax.output.csv import write_csv
 from gnn_tax.output.files import atomic_write
-from gnn_tax.tables.cells import FORMULA_START
 
 _SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
-    """Called before scoring, so that a wrong name costs no time."""
+    """Refuse an `out` of an unknown format, or one that exists unless `overwrite`, before scoring has cost any time."""
     if out.suffix.lower() not in _WRITERS or out.is_dir():
         raise UserError(f"out={out} must be a file that ends in one of {', '.join(_WRITERS)}.")
     if out.exists() and out.stat().st_size and not overwrite:
@@ -26,24 +24,18 @@ def check_destination(out: Path, overwrite: bool) -> None:
 
 
 def write_risk_list(ranked: pd.DataFrame, out: Path) -> None:
+    """Write `ranked`, a result of `Run.predict`, to `out` in the format that its suffix names."""
     schema = pa.schema({"enterprise_id": pa.string(), "as_of": pa.date32(), "score": pa.float64()})
     table = pa.Table.from_pandas(ranked, schema, preserve_index=False).replace_schema_metadata()
-    out.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(out) as partial:
         _WRITERS[out.suffix.lower()](table, partial)
 
 
-def _csv(table: pa.Table, path: Path) -> None:
-    ids = pc.replace_substring_regex(table["enterprise_id"], f"^({FORMULA_START})", r"'\1")
-    with path.open("wb") as stream:
-        if not pc.all(pc.string_is_ascii(ids)).as_py():
-            stream.write(codecs.BOM_UTF8)  # without it Excel garbles Chinese
-        stream.write(",".join(table.column_names).encode() + b"\n")
-        options = pyarrow.csv.WriteOptions(include_header=False)
-        pyarrow.csv.write_csv(table.set_column(0, "enterprise_id", ids), stream, options)
+def _write_csv(table: pa.Table, path: Path) -> None:
+    write_csv(table, path, bom=not pc.all(pc.string_is_ascii(table["enterprise_id"])).as_py())
 
 
-def _xlsx(table: pa.Table, path: Path) -> None:
+def _write_xlsx(table: pa.Table, path: Path) -> None:
     """A list too long for one sheet goes on in the next."""
     import xlsxwriter
 
@@ -62,4 +54,4 @@ def _xlsx(table: pa.Table, path: Path) -> None:
                 sheet.write_number(row, 2, score)
 
 
-_WRITERS = {".csv": _csv, ".xlsx": _xlsx, ".parquet": pyarrow.parquet.write_table}
+_WRITERS = {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": pyarrow.parquet.write_table}

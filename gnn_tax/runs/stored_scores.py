@@ -1,4 +1,4 @@
-"""Holding a run's data, as it is today, against the scores that the run stored."""
+"""Checking a run's data, as it is today, against the scores that the run stored."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,14 +14,29 @@ TOLERANCE = 1e-4  # a fit on a GPU may be scored again on a CPU
 
 
 def stored_score(run: Run, enterprise_id: str, day: int) -> float | None:
+    """The calibrated score that a run stored for one sample, or None if it did not score that sample.
+
+    Args:
+        run: The run whose validation and test predictions are searched.
+        enterprise_id: The id as the predictions spell it.
+        day: The sample's day number, or `UNDATED`.
+    """
     rows = run.prediction_table(["as_of", "score"], [("enterprise_id", "==", enterprise_id)])
     scores = rows["score"].to_numpy()[to_days(rows, "as_of", UNDATED) == day]
     return float(scores[0]) if len(scores) else None
 
 
 def require_stored_scores(run: Run, fitted: Fitted, inputs: Inputs) -> None:
-    """Refuse data that no longer gives the run's scores. Another fingerprint is not enough to say so: the files may
-    only have been saved again or gained later rows, and the fingerprint also covers the code that reads them."""
+    """Refuse data that no longer gives a run's scores.
+
+    Another fingerprint is not enough to say so: the files may only have been saved again or gained later rows, and
+    the fingerprint also covers the code that reads them.
+
+    Args:
+        run: The run whose predictions are compared.
+        fitted: Its model.
+        inputs: Its data as it is today.
+    """
     if inputs.cache is not None and inputs.cache[1] == run.record["fingerprint"]:
         return
     stored = run.prediction_table(["enterprise_id", "as_of", "score"])

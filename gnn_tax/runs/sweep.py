@@ -1,39 +1,41 @@
 """Where a sweep's jobs go, and which of them are left to do."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 from gnn_tax.errors import UserError
 from gnn_tax.runs.config import source_of
-from gnn_tax.runs.identity import config_digest, run_key, versions_of
+from gnn_tax.runs.identity import config_digest, finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job, flatten_config, slug
-from gnn_tax.runs.writing import finished_key
 from gnn_tax.sources.base import data_fingerprint
 
 
-def place_jobs(planned: list[tuple[str, Config, str | None]], root: Path) -> list[Job]:
-    """One job for each distinct config, given its name and the subfolder that the user chose, if any.
+def job_folder(root: Path, name: str, config: Config) -> Path:
+    """A job's folder, which ends in its config's digest and so is found again however the sweep is reordered.
 
-    A folder ends in its config's digest, so it is found again however the sweep is reordered or extended.
+    Args:
+        root: The sweep's folder.
+        name: The overrides that set the job apart. A new folder is named after them.
+        config: The job's validated config.
     """
-    tables = [flatten_config(config) for _, config, _ in planned]
-    keys = {key for table in tables for key in table}
-    swept = tuple(sorted(key for key in keys if _varies(key, tables)))
-    jobs: dict[str, Job] = {}
-    for name, config, subfolder in planned:
-        mark = config_digest(config)[:10]
-        label = "-".join(
-            word.rpartition("/")[2].removeprefix("model=").removeprefix("features=") for word in name.split()
-        )
-        folder = (
-            root / subfolder if subfolder else next(root.glob(f"*-{mark}"), root / f"{slug(label) or 'run'}-{mark}")
-        )
-        jobs.setdefault(mark, Job(config, folder, name or config["model"]["name"], swept))
-    if len({job.folder for job in jobs.values()}) < len(jobs):
+    suffix = config_digest(config)[:10]
+    parts = (part.rpartition("/")[2].removeprefix("model=").removeprefix("features=") for part in name.split())
+    return next(root.glob(f"*-{suffix}"), root / f"{slug('-'.join(parts)) or 'run'}-{suffix}")
+
+
+def distinct_jobs(jobs: list[Job]) -> list[Job]:
+    """The first of `jobs` with each config, with the keys that vary among them as its `swept`."""
+    tables = [flatten_config(job.config) for job in jobs]
+    swept = tuple(sorted(key for key in set().union(*tables) if _varies(key, tables)))
+    distinct: dict[str, Job] = {}
+    for job in jobs:
+        distinct.setdefault(config_digest(job.config), replace(job, swept=swept))
+    if len({job.folder for job in distinct.values()}) < len(distinct):
         raise UserError(
             "hydra.sweep.subdir gives several jobs one folder. Leave it out, or put ${hydra.job.num} in it."
         )
-    return list(jobs.values())
+    return list(distinct.values())
 
 
 def _varies(key: str, tables: list[Config]) -> bool:
@@ -43,16 +45,16 @@ def _varies(key: str, tables: list[Config]) -> bool:
     return len(pairs) > len({name for name, _ in pairs})
 
 
-def unfinished(jobs: list[Job]) -> list[Job]:
-    """A job that cannot be judged here is left to fail in its turn."""
+def unfinished_jobs(jobs: list[Job]) -> list[Job]:
+    """Those of `jobs` that are left to do. One that cannot be judged here is left to fail in its turn."""
     fingerprints: dict[str, str] = {}
 
     def is_finished(job: Job) -> bool:
         with contextlib.suppress(UserError, OSError):
-            if key := finished_key(job):
+            if finished_key(job):
                 if (data := config_digest(job.config["data"])) not in fingerprints:
                     fingerprints[data] = data_fingerprint(source_of(job.config))
-                return key == run_key(job.config, fingerprints[data], versions_of(job.config))
+                return holds_run(job, run_key(job.config, fingerprints[data], versions_of(job.config)))
         return False
 
     return [job for job in jobs if not is_finished(job)]

@@ -1,10 +1,7 @@
 """`gnn-tax train` for objects made in Python."""
 
-import json
-import pydoc
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -12,8 +9,9 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import constructor_arguments
-from gnn_tax.paths import CONF
-from gnn_tax.runs.config import checked
+from gnn_tax.output.files import to_plain
+from gnn_tax.paths import CONF, locate_class
+from gnn_tax.runs.config import validate_config
 from gnn_tax.runs.execute import execute
 from gnn_tax.runs.folder import Run, open_run
 from gnn_tax.runs.job import Config, Job
@@ -32,7 +30,28 @@ def train(
     device: str = "auto",
     false_alarm_rate: float = 0.05,
 ) -> Run:
-    """Fit a copy of `model` into a run folder that `report`, `predict` and `explain` take. A finished one is reused."""
+    """Fit and score a model into a run folder, as `gnn-tax train` does, for `report`, `predict` and `explain` to take.
+
+    A finished run there with the same config, data and code is reused, unless the model's class was defined in a
+    notebook and so has no file to compare. One with other data or code moves to `.superseded/` and is redone, and one
+    with another config is refused.
+
+    Args:
+        model: The model whose settings are used. A copy is fitted, and this one is left as it is.
+        data: A source, so that the run can find its data again. Tables in memory go through `prepare` and `fit`.
+        folder: Where the run goes. It is created if need be.
+        features: What the model may know: a `FeatureSet`, or the name of one.
+        task: How samples, labels and splits are made, or None for the defaults.
+        protocol: `temporal` splits the samples by date. `paper` repeats an enterprise for each of its events and
+            splits at random, which raises the scores.
+        seed: The model's seed, from 0 to 2³¹ - 1. It never changes the data or the split.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`. Trees always run on the CPU.
+        false_alarm_rate: The share of negative validation samples that may lie above the threshold of the metric
+            `recall_at_threshold`. At least 0 and below 1.
+
+    Returns:
+        The finished run.
+    """
     if not isinstance(data, Source):
         raise UserError(
             "A run must be able to find its data again, so train takes a source such as Folder(path). "
@@ -46,10 +65,10 @@ def train(
         "task": asdict((task or TaskSettings()).under(protocol)),
         "data": _section(data, "data"),
         "protocol": {"name": protocol},
-        "features": {"name": _name(features)} | asdict(features),
+        "features": {"name": _feature_set_name(features)} | asdict(features),
         "model": _section(model, "model"),
     }
-    execute(Job(checked(json.loads(json.dumps(config, default=_plain))), Path(folder).expanduser()))
+    execute(Job(validate_config(to_plain(config)), Path(folder).expanduser()))
     return open_run(folder)
 
 
@@ -59,16 +78,11 @@ def _section(instance: Model | Source, group: str) -> Config:
     for path in sorted((CONF / group).glob("*.yaml")):
         config = yaml.safe_load(path.read_bytes())
         target = config.get(group, config).get("_target_", "")
-        if target.endswith(f".{kind.__name__}") and pydoc.locate(target) is kind:
+        if target.endswith(f".{kind.__name__}") and locate_class(target, object, group) is kind:
             return {"name": path.stem, "_target_": target} | settings
     return {"name": kind.__name__, "_target_": f"{kind.__module__}.{kind.__qualname__}"} | settings
 
 
-def _name(features: FeatureSet) -> str:
+def _feature_set_name(features: FeatureSet) -> str:
     parts = [part for part in ("f1", "f2", "f3") if getattr(features, part)]
     return "f1_f2_own" if features == FeatureSet.named("f1_f2_own") else "_".join(parts)
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers as Python's; dates and paths as text."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)

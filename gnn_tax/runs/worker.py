@@ -19,42 +19,38 @@ import psutil
 from joblib.externals.loky.backend import get_context
 from joblib.externals.loky.backend.utils import kill_process_tree
 
-from gnn_tax.console import echo
-from gnn_tax.runs.collector import spare_the_collector
-from gnn_tax.runs.failure import describe, describe_death
+from gnn_tax.errors import UserError
+from gnn_tax.runs.collector import reduce_garbage_collection
+from gnn_tax.runs.failure import describe
 from gnn_tax.runs.job import Job
-from gnn_tax.runs.writing import record_failure
 
 _IDLE_SECONDS = 60  # after which a child leaves, freeing its memory and letting an idle joblib worker exit
 
 
-def run_apart(job: Job, environment: dict[str, str]) -> str | None:
-    """Why the job failed, or None if it did not. A failure is printed, and recorded in the job's folder."""
-    if (failure := attempt(job, environment)) is None:
-        return None
-    reason, details = failure
-    record_failure(job, details)
-    echo(details if os.environ.get("HYDRA_FULL_ERROR") == "1" else f"Failed: {reason}")
-    return reason
+class JobError(UserError):
+    """A job failed in its child process, for this `reason`. Its `details` are the child's traceback, if it left one."""
+
+    def __init__(self, reason: str, details: str) -> None:
+        super().__init__(reason)
+        self.details = details
+        self.add_note(details)  # shown wherever this error's own traceback is
 
 
-def attempt(job: Job, environment: dict[str, str]) -> tuple[str, str] | None:
-    """Run the job in a child that started with these variables added. A failure's reason and traceback."""
+def run_in_child(job: Job, environment: dict[str, str]) -> None:
+    """Run `job` in a child process that started with the variables in `environment` added, or raise `JobError`."""
     global _child
-    if _child is None or not _child.suits(environment):
-        dismiss()
+    if _child is None or not _child.is_reusable(environment):
+        stop_child()
         _child = _Child(environment)
     try:
-        failure = _child.run(job)
-    except BaseException:  # Ctrl-C, or submitit's signal at a time limit
-        dismiss()
+        if failure := _child.run(job):
+            raise JobError(*failure)
+    except BaseException:  # also Ctrl-C, or submitit's signal at a time limit
+        stop_child()  # an error on a GPU can break the process for every later job
         raise
-    if failure:
-        dismiss()  # an error on a GPU can spoil the process for every later job
-    return failure
 
 
-def dismiss() -> None:
+def stop_child() -> None:
     """End the child, so that the next job gets a fresh one."""
     global _child
     if _child:
@@ -63,7 +59,7 @@ def dismiss() -> None:
 
 
 def exit_with(pid: int) -> None:
-    """End this process when that one ends, even if it had no chance to say so."""
+    """End this process when the one with this `pid` ends, even if that one was killed."""
 
     def watch() -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -87,7 +83,7 @@ class _Child:
         self.process.start()
         theirs.close()
 
-    def suits(self, environment: dict[str, str]) -> bool:
+    def is_reusable(self, environment: dict[str, str]) -> bool:
         will_wait = time.monotonic() - self.idle_since < _IDLE_SECONDS / 2
         return environment == self.environment and will_wait and self.process.is_alive()
 
@@ -101,7 +97,7 @@ class _Child:
                 failure, self.idle_since = self.pipe.recv(), time.monotonic()
                 return failure
         self.process.join()
-        reason = describe_death(self.process.exitcode)
+        reason = _describe_exit(self.process.exitcode)
         return reason, reason
 
     def kill(self) -> None:
@@ -113,12 +109,22 @@ class _Child:
 _child: _Child | None = None
 
 
+def _describe_exit(exit_code: int) -> str:
+    """A negative code is a signal's number. The kernel frees memory with SIGKILL only."""
+    name = {-number: number.name for number in signal.Signals}.get(exit_code, f"exit code {exit_code}")
+    if name == "SIGKILL":
+        return "Its process was killed (SIGKILL). The usual cause is too little memory."
+    if name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1", "SIGUSR2"):
+        return f"Its process was stopped from outside ({name})."
+    return f"Its process crashed ({name})."
+
+
 def _serve(pipe: Connection, parent: int, python_path: str | None) -> None:
     if python_path:  # loky has replaced sys.path with the parent's
         sys.path[:0] = python_path.split(os.pathsep)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends this process
     faulthandler.enable()
-    spare_the_collector()
+    reduce_garbage_collection()
     exit_with(parent)
     with contextlib.suppress(EOFError, ConnectionError):
         while pipe.poll(_IDLE_SECONDS):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gnn_tax.commands.main import main
-from gnn_tax.runs.config import changed_data
+from gnn_tax.runs.config import override_data
 from gnn_tax.runs.folder import open_run
 from tests.commands.files import write_csv
 from tests.toy import TEST_DATE, toy, with_other_future
@@ -110,5 +110,5 @@ def test_the_setting_that_new_data_asks_for_can_be_given(cli, rule, command):
 
 def test_tables_are_read_as_tables_whatever_the_run_was_fitted_on(tmp_path, toy_folder):
     smesd = {"name": "smesd", "_target_": "gnn_tax.sources.smesd.Smesd", "path": "gone"}
-    assert changed_data(smesd, {"path": str(toy_folder)})["_target_"] == "gnn_tax.sources.folder.Folder"
-    assert changed_data(smesd, {"path": str(tmp_path), "layout": None}) == smesd | {"path": str(tmp_path.resolve())}
+    assert override_data(smesd, {"path": str(toy_folder)})["_target_"] == "gnn_tax.sources.folder.Folder"
+    assert override_data(smesd, {"path": str(tmp_path), "layout": None}) == smesd | {"path": str(tmp_path.resolve())}

@@ -1,9 +1,11 @@
+import datetime
 import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
@@ -15,9 +17,11 @@ from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import FORMAT, find_runs, open_run
 from gnn_tax.runs.train import train
+from gnn_tax.samples.settings import TaskSettings
 from gnn_tax.sources.folder import Folder
 from gnn_tax.sources.simulator import Simulated
 from tests.commands.files import write_csv
+from tests.runs.models import Rule
 from tests.toy import toy
 
 
@@ -98,6 +102,15 @@ def test_python_and_the_command_line_make_the_same_run(cli):
     run, typed = train(LightGBM(trees=5), Simulated(2000), "coded", "f1_f2_own", device="cpu"), open_run("typed")
     assert (run.config, run.record) == (typed.config, typed.record)
     assert run.predictions().equals(typed.predictions())
+
+
+def test_python_takes_numpy_scalars_and_dates_in_any_form(cli, toy_folder):
+    task = TaskSettings(test_date="2020-01-01")
+    plain = train(Rule(noise=0.25), Folder(toy_folder), Path("plain"), task=task, seed=1, false_alarm_rate=0.25)
+    task = TaskSettings(test_date=datetime.date(2020, 1, 1))
+    model, numbers = Rule(noise=np.float64(0.25)), {"seed": np.int32(1), "false_alarm_rate": np.float32(0.25)}
+    run = train(model, Folder(str(toy_folder)), "other", task=task, **numbers)
+    assert (run.config, run.record) == (plain.config, plain.record)
 
 
 def test_a_failed_run_does_not_pass_for_a_finished_one(cli, rule):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -38,6 +39,31 @@ def test_a_resumed_search_equals_an_undisturbed_one_and_train_reproduces_its_bes
     assert "another config" in cli(f"tune {rule} seed=1 out=whole", status=1).err
 
 
+@pytest.mark.parametrize("finished", [0, 1, 11])
+def test_a_search_stopped_inside_a_trial_resumes_to_an_undisturbed_one(cli, rule, monkeypatch, finished):
+    """Nothing handles the interrupt on its way out, so the journal is left as a kill leaves it."""
+    fits, fit = itertools.count(), Rule.fit
+
+    def interrupted_fit(*arguments):
+        if next(fits) == finished:
+            raise KeyboardInterrupt
+        fit(*arguments)
+
+    monkeypatch.setattr(Rule, "fit", interrupted_fit)
+    cli(f"tune {rule} trials=14 out=resumed", status=130)
+    cli(f"tune {rule} trials=14 out=resumed")
+    cli(f"tune {rule} trials=14 out=whole")
+    assert len(trials("whole")) == 14
+    assert trials("whole") == trials("resumed")
+
+
+def test_a_config_at_fault_does_not_claim_the_folder_and_a_users_files_stay(cli, rule):
+    assert "the rule broke" in cli(f"tune {rule} model.trouble=raise out=a", status=1).err
+    cli(f"tune {rule} trials=1 out=a")
+    Path("a/study.journal").unlink()
+    assert "would be overwritten" in cli(f"tune {rule} trials=1 out=a", status=1).err
+
+
 def test_test_rows_are_never_scored_and_their_labels_change_nothing(cli, rule, toy_folder, monkeypatch):
     days, score = set(), Rule.score
     monkeypatch.setattr(Rule, "score", lambda self, inputs, rows: days.update(rows.day) or score(self, inputs, rows))
@@ -59,7 +85,7 @@ def test_each_model_takes_draws_from_its_search_space(name):
         pytest.skip("nothing to search")
     space, study = read_space(config), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     for _ in range(5):
-        settings = to_settings(study.ask(space).params, space)
+        settings = to_settings(study.ask(space).params)
         model = model_of({"model": with_settings(config, settings)})
         assert all(getattr(model, key) == value for key, value in settings.items() if "." not in key)
 
