@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+import gnn_tax
 from gnn_tax.commands.help import COMMANDS, command_help, overview
 from gnn_tax.errors import UserError
 from gnn_tax.runs.collector import reduce_garbage_collection
@@ -42,9 +43,7 @@ def _dispatch(name: str, arguments: list[str]) -> None:
     if name in ("--help", "-h", "help"):
         print(overview())
     elif name == "--version":
-        from importlib.metadata import version
-
-        print(f"gnn-tax {version('gnn-tax')}")
+        print(f"gnn-tax {gnn_tax.__version__}")
     elif name not in COMMANDS:
         raise UserError(f"{name} is not a command. Choose from {', '.join(COMMANDS)}.")
     elif {"--help", "-h"} & set(arguments):

@@ -39,9 +39,6 @@ def flatten_config(config: Config, prefix: str = "") -> dict[str, Any]:
     return found
 
 
-flat = flatten_config
-
-
 def format_value(value: Any) -> str:
     """A setting's `value` as one would type it in an override."""
     if isinstance(value, list):
