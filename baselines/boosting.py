@@ -1,74 +1,73 @@
-"""Growing, scoring and saving LightGBM's trees."""
+"""Growing and reading LightGBM's boosters.
 
-import json
-from dataclasses import asdict
+LightGBM is given matrices with no column names, since it refuses some of the names that users have.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import lightgbm as lgb
 import numpy as np
-import pandas as pd
+from pydantic import Field
 
-from gnn_tax.console import track
-from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.metrics import pr_auc, roc_auc
-from gnn_tax.models.flat import FlatModel
+from gnn_tax.models.flat import log_validation
 from gnn_tax.training.context import Log
 
-CHECK_EVERY = 10  # trees
-
-
-class BoostedTrees(FlatModel):
-    """LightGBM sees no column name, since it refuses some that users have. `codebook` keeps their order."""
-
-    cpu_only = True
-    codebook: OrdinalEncoder
-    booster: lgb.Booster
-
-    def score_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.asarray(self.booster.predict(self.codebook.matrix(frame)))
-
-    def contributions(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        """Exact SHAP values in log-odds, per row and column, and the base value of each row that they add to."""
-        values = np.asarray(self.booster.predict(self.codebook.matrix(frame), pred_contrib=True))
-        return pd.DataFrame(values[:, :-1], columns=self.codebook.columns), values[:, -1]
-
-    def save(self, folder: Path) -> None:
-        (folder / "trees.txt").write_text(self.booster.model_to_string())
-        (folder / "columns.json").write_text(json.dumps(asdict(self.codebook)))
-
-    def load(self, folder: Path, device: str) -> None:
-        self.booster = read_booster(folder / "trees.txt")
-        self.codebook = OrdinalEncoder(**json.loads((folder / "columns.json").read_text()))
-
-
-def read_booster(path: Path) -> lgb.Booster:
-    """LightGBM aborts the process on half a file."""
-    text = path.read_text()
-    if "end of trees" not in text or "end of parameters" not in text:
-        raise ValueError(f"{path.name} is cut short")
-    return lgb.Booster(model_str=text)
+Leaves = Annotated[int, Field(ge=2)]
 
 
 def parameters(seed: int, **settings: Any) -> dict[str, Any]:
+    """LightGBM's parameters for a binary fit that its `seed` repeats exactly, with further `settings`."""
     # Left to itself, LightGBM picks its histogram layout by timing both, and sums in the order that threads finish.
     repeatable = {"seed": seed, "deterministic": True, "force_col_wise": True}
     return {"objective": "binary", "metric": "binary_logloss", "verbose": -1, **repeatable, **settings}
 
 
-def start(params: dict[str, Any], train: lgb.Dataset, validation: lgb.Dataset | None = None) -> lgb.Booster:
-    """A booster with no tree yet. The data is binned on first use, and only then."""
+def new_booster(params: dict[str, Any], train: lgb.Dataset, validation: lgb.Dataset) -> lgb.Booster:
+    """A booster with no tree yet.
+
+    Args:
+        params: The result of `parameters`.
+        train: The training rows. They are binned on first use, so several boosters can share that work.
+        validation: The rows whose scores the booster keeps up to date as it grows.
+    """
     try:
-        booster = lgb.Booster(params, train)
+        return lgb.Booster(params, train).add_valid(validation, "validation")
     except lgb.basic.LightGBMError as error:
         reason = str(error).split(" at /")[0].strip()
         raise UserError(f"LightGBM refused the model's settings: {reason}") from None
-    return booster if validation is None else booster.add_valid(validation, "validation")
+
+
+def boost(
+    booster: lgb.Booster, trees: int, check_every: int, labels: np.ndarray, log: Log, first_step: int = 0
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Add trees for as long as the caller iterates. `lgb.train` would evaluate after every one of them.
+
+    Args:
+        booster: The result of `new_booster`.
+        trees: The most that are added.
+        check_every: The metrics are logged after so many trees, and after the last.
+        labels: The validation labels, `[num_samples]`.
+        log: The fit's `Context.log`.
+        first_step: The step that the log has already reached.
+
+    Yields:
+        At each check, the number of trees so far and the validation probabilities, `[num_samples]`.
+    """
+    for tree in range(1, trees + 1):
+        booster.update()
+        if tree % check_every == 0 or tree == trees:
+            scores, step = validation_scores(booster), first_step + tree
+            log("train/loss", booster.eval_train()[0][2], step)
+            log("validation/loss", booster.eval_valid()[0][2], step)
+            log_validation(log, labels, scores, step)
+            yield tree, scores
 
 
 def validation_scores(booster: lgb.Booster) -> np.ndarray:
-    """The probabilities that the booster keeps up to date, which it hands only to a metric."""
+    """The validation probabilities that `booster` keeps up to date, which it hands only to a metric."""
     seen = []
 
     def keep(scores: np.ndarray, _: lgb.Dataset) -> tuple[str, float, bool]:
@@ -79,18 +78,9 @@ def validation_scores(booster: lgb.Booster) -> np.ndarray:
     return seen[0]
 
 
-def report(booster: lgb.Booster, labels: np.ndarray, log: Log, step: int) -> None:
-    scores = validation_scores(booster)
-    log("train/loss", booster.eval_train()[0][2], step)
-    log("validation/loss", booster.eval_valid()[0][2], step)
-    log("validation/pr_auc", pr_auc(labels, scores), step)
-    log("validation/roc_auc", roc_auc(labels, scores), step)
-
-
-def grow(booster: lgb.Booster, trees: int, labels: np.ndarray, log: Log) -> lgb.Booster:
-    """Add all of `trees`, with no early stopping."""
-    for tree in track(range(1, trees + 1), "Training"):
-        booster.update()
-        if tree % CHECK_EVERY == 0 or tree == trees:
-            report(booster, labels, log, tree)
-    return booster.free_dataset()
+def read_booster(path: Path) -> lgb.Booster:
+    """The booster saved at `path`. Half a file raises an error, where LightGBM would abort the process."""
+    text = path.read_text()
+    if "end of trees" not in text or "end of parameters" not in text:
+        raise ValueError(f"{path.name} is cut short")
+    return lgb.Booster(model_str=text)

@@ -1,15 +1,15 @@
 """Lee and Kim's `random_forest`, `svm` and `logistic`, from scikit-learn."""
 
-import json
 from abc import abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal
 from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import pandas as pd
 import torch
+from pydantic import Field
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
@@ -23,51 +23,56 @@ from gnn_tax.encoders.categorical import category_codes, target_encoding
 from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.encoders.ordinal import OrdinalEncoder
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.metrics import pr_auc, roc_auc
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.flat import FlatModel, require_choice, require_counts, require_positive
+from gnn_tax.models.base import Learned
+from gnn_tax.models.flat import FlatModel, log_validation, row_batches
+from gnn_tax.models.storage import read_state
+from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Samples
+from gnn_tax.settings import Count, Fraction
 from gnn_tax.training.context import Context
 
-_ROWS_SCORED = 50_000  # at a time
+InversePenalty = Annotated[float, Field(gt=0)]  # may be infinite, for no penalty
 _ROWS_FOR_LOSS = 5000
 _TREES_AT_A_TIME = 50
 
 
-class Estimator(FlatModel):
-    """By default it reads numbers as normal scores and categories one-hot, as the networks' encoder gives them."""
+class SklearnModel(FlatModel):
+    """An encoder and a scikit-learn estimator, which is saved with skops.
+
+    Unless a subclass says otherwise, it reads numbers as normal scores and categories one-hot, from `FrameEncoder`.
+    """
 
     cpu_only = True
-    encoder: Any
-    estimator: Any
+    encoder_class: ClassVar[type[FrameEncoder | OrdinalEncoder]] = FrameEncoder
+    encoder = Learned[Any]()
+    estimator = Learned[Any]()
 
     @abstractmethod
-    def _fit(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
-        """Set `encoder`, a dataclass of plain values, and `estimator`."""
+    def _fit_estimator(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
+        """Set `estimator`. The encoder is already fitted."""
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
         frame = self.frame(inputs, train.rows)
-        self._fit(frame, train.label, context)
+        self.encoder = self.encoder_class.fit(frame)
+        self._fit_estimator(frame, train.label, context)
         some = slice(None, None, 1 + len(train) // _ROWS_FOR_LOSS)
         context.log("train/loss", log_loss(train.label[some], self.score_frame(frame.iloc[some]), labels=[0, 1]), 1)
-        scores = self.score(inputs, validation.rows)
-        context.log("validation/pr_auc", pr_auc(validation.label, scores), 1)
-        context.log("validation/roc_auc", roc_auc(validation.label, scores), 1)
+        log_validation(context.log, validation.label, self.score(inputs, validation.rows), 1)
 
     def score_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        parts = (frame.iloc[at : at + _ROWS_SCORED] for at in range(0, len(frame), _ROWS_SCORED))
-        return np.concatenate([self._probabilities(self._matrix(part)) for part in parts])
+        return np.concatenate([self._probabilities(batch) for batch in row_batches(frame)])
 
     def save(self, folder: Path) -> None:
         import skops.io
 
-        (folder / "encoder.json").write_text(json.dumps(asdict(self.encoder)))
+        write_json(folder / "encoder.json", self.encoder)
         skops.io.dump(self.estimator, folder / "estimator.skops", compression=ZIP_DEFLATED, compresslevel=1)
 
     def load(self, folder: Path, device: str) -> None:
         import skops.io
 
-        self.encoder = self._encoder(**json.loads((folder / "encoder.json").read_text()))
+        self.encoder = read_state(folder / "encoder.json", self.encoder_class)
         try:
             self.estimator = skops.io.load(folder / "estimator.skops", trusted=["sklearn.tree._tree.Tree"])
         except skops.io.exceptions.UntrustedTypesFoundException as error:
@@ -75,55 +80,55 @@ class Estimator(FlatModel):
                 f"{folder} holds objects that this model never saves, so it was not opened: {error}"
             ) from None
 
-    def _encoder(self, **saved: Any) -> Any:
-        return FrameEncoder(**saved)
-
     def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
         return self.encoder.dense(frame).double().numpy()
 
-    def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
-        return expit(self.estimator.decision_function(matrix))
+    def _probabilities(self, frame: pd.DataFrame) -> np.ndarray:
+        return expit(self.estimator.decision_function(self._matrix(frame)))
 
 
 @dataclass
-class Logistic(Estimator):
-    C: float = 1.0
-    max_iter: int = 2000  # scikit-learn's 100 often stops short
+class Logistic(SklearnModel):
+    """`model=logistic`: logistic regression on normal scores and one-hot categories.
 
-    def __post_init__(self) -> None:
-        require_positive(self, "C")
-        require_counts(self, "max_iter")
+    Args:
+        C: The inverse of the L2 penalty's strength, above 0.
+        max_iter: The solver's most iterations, 1 or more. Reaching it records `iterations_cap`.
+    """
 
-    def _fit(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
-        self.encoder = FrameEncoder.fit(frame)
+    C: InversePenalty = 1.0
+    max_iter: Count = 2000  # scikit-learn's 100 often stops short
+
+    def _fit_estimator(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
         self.estimator = LogisticRegression(C=self.C, max_iter=self.max_iter).fit(self._matrix(frame), labels)
         if self.estimator.n_iter_[0] >= self.max_iter:
             context.facts["iterations_cap"] = self.max_iter
 
 
 @dataclass
-class SVM(Estimator):
-    """Its score is the logistic function of the margin, so that 0.5 is the machine's own boundary.
+class SVM(SklearnModel):
+    """`model=svm`: a support vector machine on normal scores and one-hot categories.
 
-    The exact solver's time grows with the square of the rows. Above `exact_rows`, a linear machine with the squared
-    hinge loss is fitted instead, for `rbf` on `components` Nyström features of at most `max_rows` rows.
+    Its raw score is the logistic function of the margin, so that 0.5 is the machine's own boundary.
+
+    Args:
+        kernel: `rbf` or `linear`.
+        C: The inverse of the penalty's strength, above 0.
+        class_weight: `balanced` weighs the two classes equally, and None weighs the rows equally.
+        exact_rows: The most training rows for the exact solver, whose time grows with their square. With more, a linear
+            machine with the squared hinge loss is fitted, and the run records an approximation. 1 or more.
+        components: The number of Nyström features that this linear machine reads under `rbf`, 1 or more.
+        max_rows: Beyond so many training rows, a stratified sample is taken and recorded as `rows_cap`. 1 or more.
     """
 
-    kernel: str = "rbf"
-    C: float = 1.0
-    class_weight: str | None = None
-    exact_rows: int = 20_000
-    components: int = 500
-    max_rows: int = 300_000
+    kernel: Literal["rbf", "linear"] = "rbf"
+    C: InversePenalty = 1.0
+    class_weight: Literal["balanced", None] = None
+    exact_rows: Count = 20_000
+    components: Count = 500
+    max_rows: Count = 300_000
 
-    def __post_init__(self) -> None:
-        require_choice(self, "kernel", "rbf", "linear")
-        require_choice(self, "class_weight", None, "balanced")
-        require_positive(self, "C")
-        require_counts(self, "exact_rows", "components", "max_rows")
-
-    def _fit(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
-        self.encoder = FrameEncoder.fit(frame)
+    def _fit_estimator(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
         if len(labels) > self.max_rows:
             # Evenly through the rows in the order of their labels, so that both classes keep their shares.
             order = np.lexsort([np.random.default_rng(context.seed).random(len(labels)), labels])
@@ -145,25 +150,29 @@ class SVM(Estimator):
 
 
 @dataclass
-class RandomForest(Estimator):
-    """Categories are numbered by their training rate, so that one split can part the risky ones from the rest."""
+class RandomForest(SklearnModel):
+    """`model=random_forest`: a forest whose trees are grown in full, so that the saved model grows with the rows.
 
-    trees: int = 500
-    min_samples_leaf: int = 1
-    max_features: str | float = "sqrt"
+    Categories are numbered in the order of their target encoding, so that one split can part the risky from the rest.
 
-    def __post_init__(self) -> None:
-        require_counts(self, "trees", "min_samples_leaf")
-        share = self.max_features
-        if share not in ("sqrt", "log2") and not (isinstance(share, float) and 0 < share <= 1):
-            raise UserError(f"model.max_features={share} must be sqrt, log2 or a share of the columns, such as 0.3.")
+    Args:
+        trees: The number of trees, 1 or more.
+        min_samples_leaf: The fewest training rows in a leaf, 1 or more.
+        max_features: The columns tried at each split: `sqrt` or `log2` of their number, or a share above 0, such as
+            0.3. A share of 1 is all of them.
+    """
 
-    def _fit(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
-        self.encoder = OrdinalEncoder.fit(frame)
-        for name, texts in self.encoder.vocabularies.items():
-            lift = target_encoding(category_codes(frame[name], texts), labels, len(texts))
-            texts[:] = [texts[code] for code in np.argsort(lift[:-1], kind="stable")]
-        matrix = self._matrix(frame)
+    trees: Count = 500
+    min_samples_leaf: Count = 1
+    max_features: Literal["sqrt", "log2"] | Fraction = "sqrt"
+
+    encoder_class = OrdinalEncoder
+
+    def _fit_estimator(self, frame: pd.DataFrame, labels: np.ndarray, context: Context) -> None:
+        for name, vocabulary in self.encoder.vocabularies.items():
+            encoding = target_encoding(category_codes(frame[name], vocabulary), labels, len(vocabulary))
+            vocabulary[:] = [vocabulary[code] for code in np.argsort(encoding[:-1], kind="stable")]
+        matrix = self.encoder.matrix(frame)
         settings = {"min_samples_leaf": self.min_samples_leaf, "max_features": self.max_features}
         self.estimator = RandomForestClassifier(random_state=context.seed, warm_start=True, **settings)
         # As many threads as LightGBM would take, so that a sweep's jobs keep to their share of the cores.
@@ -172,11 +181,5 @@ class RandomForest(Estimator):
             self.estimator.set_params(n_estimators=trees).fit(matrix, labels)
         self.estimator.n_jobs = 1  # threads would add up the trees in any order
 
-    def _encoder(self, **saved: Any) -> OrdinalEncoder:
-        return OrdinalEncoder(**saved)
-
-    def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.encoder.matrix(frame)
-
-    def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
-        return self.estimator.predict_proba(np.ascontiguousarray(matrix))[:, 1]
+    def _probabilities(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.estimator.predict_proba(np.ascontiguousarray(self.encoder.matrix(frame)))[:, 1]

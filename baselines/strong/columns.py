@@ -1,49 +1,55 @@
-"""Named blocks of columns."""
+"""Named blocks of columns, and the scaling of their values."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-_GRID = 2.0**16
+# Whatever is summed over neighbours is rounded to this step by `quantize`. A tree can split on any rounding error.
+QUANTIZATION_STEP = 2.0**-16
 
 
-class Block(NamedTuple):
+class ColumnBlock(NamedTuple):
+    """A matrix with named columns. Unlike a DataFrame's, its operations copy nothing unless they must.
+
+    Args:
+        names: The name of each column.
+        values: `[num_rows, len(names)]`.
+    """
+
     names: list[str]
-    values: np.ndarray  # [rows, len(names)]
+    values: np.ndarray
 
     @classmethod
-    def join(cls, blocks: Iterable["Block"], rows: int) -> "Block":
-        blocks = [cls([], np.empty((rows, 0))), *blocks]
+    def concat(cls, blocks: Iterable["ColumnBlock"], num_rows: int) -> "ColumnBlock":
+        """Any number of `blocks`, even none, of `num_rows` rows each, side by side."""
+        blocks = [cls([], np.empty((num_rows, 0))), *blocks]
         return cls([name for block in blocks for name in block.names], np.hstack([block.values for block in blocks]))
 
     @classmethod
-    def of(cls, **columns: np.ndarray) -> "Block":
+    def of(cls, **columns: np.ndarray) -> "ColumnBlock":
+        """A block of the named `columns`, each `[num_rows]`."""
         return cls(list(columns), np.column_stack(list(columns.values())))
 
-    def within(self, prefix: str) -> "Block":
-        return Block([f"{prefix}_{name}" for name in self.names], self.values)
+    def add_prefix(self, prefix: str) -> "ColumnBlock":
+        """The same values, with `prefix` and an underscore before each name."""
+        return self.derive(prefix, self.values)
 
+    def derive(self, prefix: str, values: np.ndarray) -> "ColumnBlock":
+        """`values` that were computed from these columns, one for one, under these names with a `prefix`."""
+        return ColumnBlock([f"{prefix}_{name}" for name in self.names], values)
 
-def on_grid(values: np.ndarray) -> np.ndarray:
-    """Rounded so that sums are exact in float64.
-
-    A neighbourhood is a total less the enterprise's own part. Any rounding error left by that subtraction would
-    depend on its own events, and a tree can split on the smallest difference.
-    """
-    return np.rint(values * _GRID) / _GRID
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """NaN where `whole` is zero."""
-    return part / np.where(whole > 0, whole, np.nan)
+    def select(self, names: list[str]) -> "ColumnBlock":
+        """The columns with these `names`, in that order."""
+        return ColumnBlock(names, self.values[:, [self.names.index(name) for name in names]])
 
 
 def signed_log(values: np.ndarray) -> np.ndarray:
+    r""":math:`\operatorname{sign}(x) \log(1 + |x|)` of each of `values`."""
     return np.copysign(np.log1p(np.abs(values)), values)
 
 
-def typical_size(values: np.ndarray) -> float:
+def median_magnitude(values: np.ndarray) -> float:
     """A unit for `values`, which their tails, their zeros and their empty cells do not move."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     return float(np.median(sizes)) if len(sizes) else 1.0

@@ -1,17 +1,15 @@
-"""All the columns of `lightgbm_strong`. docs/models.md lists them."""
+"""All the columns of `lightgbm_strong`."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.strong.attributes import AttributeScales, history_summaries
-from gnn_tax.baselines.strong.columns import Block
+from gnn_tax.baselines.strong.attributes import AttributeScaler, history_summaries
+from gnn_tax.baselines.strong.columns import ColumnBlock
 from gnn_tax.baselines.strong.events import EventColumns, EventSummary
-from gnn_tax.baselines.strong.neighbours import Neighbourhoods
+from gnn_tax.baselines.strong.neighbours import NeighbourAggregator
 from gnn_tax.console import track
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.samples.rows import Rows, Samples
@@ -19,76 +17,73 @@ from gnn_tax.samples.rows import Rows, Samples
 
 @dataclass(frozen=True)
 class StrongFeatures:
+    """Builds the columns that `StrongLightGBM` lists.
+
+    Args:
+        events: The units and vocabularies of each kind of event or known label.
+        attributes: Scales the attributes that are averaged over neighbours.
+        small_contact: The most holders of a small contact.
+        attributes_per_tie: The number of attributes that are averaged over each kind of tie.
+        shared_categories: The number of categorical attributes by which like holders are found.
+    """
+
+    events: dict[str, EventColumns]
+    attributes: AttributeScaler
     small_contact: int
     attributes_per_tie: int
     shared_categories: int
-    events: dict[str, EventColumns]
-    attributes: AttributeScales
 
     @classmethod
-    def fit(
-        cls, inputs: Inputs, train: Samples, small_contact: int, attributes_per_tie: int, shared_categories: int
-    ) -> "StrongFeatures":
-        snapshot = inputs.snapshot(int(train.day.max()))
-        kinds = snapshot.events_and_labels
-        events = {kind: EventColumns.fit(inputs, kind, some) for kind, some in kinds.items()}
-        attributes = AttributeScales.fit(inputs.attributes(train.rows), train.label)
-        return cls(small_contact, attributes_per_tie, shared_categories, events, attributes)
+    def fit(cls, inputs: Inputs, train: Samples, **settings: int) -> "StrongFeatures":
+        """Fit on what the last training date can see.
 
-    @classmethod
-    def restore(cls, saved: dict[str, Any]) -> "StrongFeatures":
-        events = {kind: EventColumns(**columns) for kind, columns in saved["events"].items()}
-        return replace(cls(**saved), events=events, attributes=AttributeScales(**saved["attributes"]))
+        Args:
+            inputs: The data, as the feature set shows it.
+            train: The training samples.
+            **settings: `small_contact`, `attributes_per_tie` and `shared_categories`.
+        """
+        kinds = inputs.snapshot(int(train.day.max())).events_and_labels
+        events = {kind: EventColumns.fit(inputs.event_attributes(kind, some.row)) for kind, some in kinds.items()}
+        return cls(events, AttributeScaler.fit(inputs.attributes(train.rows), train.label), **settings)
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
-        """The paper's columns, then ours in float32."""
+        """For `rows` of `inputs`: the paper's columns, the summaries of `history`, and the graph's in float32."""
         paper = inputs.frame(rows)
-        history = Block.join(history_summaries(inputs, paper), len(rows))
-        graph = self._graph(inputs, rows)
-        parts = [paper, *(pd.DataFrame(values, columns=names, copy=False) for names, values in (history, graph))]
-        frame = pd.concat(parts, axis=1)
-        frame.columns = _distinct(list(frame.columns))
+        ours = ColumnBlock.concat(history_summaries(inputs, paper), len(rows)), self._graph(inputs, rows)
+        frame = pd.concat([paper, *(pd.DataFrame(values, columns=names, copy=False) for names, values in ours)], axis=1)
+        # Names are pieced together from users' kinds and columns, so two can come out alike.
+        earlier = frame.columns.to_series().groupby(level=0).cumcount()
+        frame.columns = [f"{name} ({count + 1})" if count else name for name, count in earlier.items()]
         return frame
 
-    def _graph(self, inputs: Inputs, rows: Rows) -> Block:
+    def _graph(self, inputs: Inputs, rows: Rows) -> ColumnBlock:
         names: list[str] = []
         values = np.empty((0, len(rows)), np.float32)
         for day, positions in track(list(rows.by_day()), "Neighbourhoods"):
-            at = 0
+            start = 0
             for block in self._blocks(inputs, day, rows.enterprise[positions]):
-                end = at + len(block.names)
+                end = start + len(block.names)
                 if end > len(names):  # the first date shows how many columns there are
-                    names += [f"f3_{name}" for name in block.names]
+                    names += block.add_prefix("f3").names
                     values.resize((end, len(rows)), refcheck=False)
-                values[at:end, _as_slice(positions)] = block.values.T
-                at = end
-        return Block(names, values.T)
+                values[start:end, _as_slice(positions)] = block.values.T
+                start = end
+        return ColumnBlock(names, values.T)
 
-    def _blocks(self, inputs: Inputs, day: int, enterprise: np.ndarray) -> Iterator[Block]:
+    def _blocks(self, inputs: Inputs, day: int, enterprise: np.ndarray) -> Iterator[ColumnBlock]:
         snapshot = inputs.snapshot(day)
         events = EventSummary(inputs, snapshot, self.events)
         if inputs.features.own_events:
-            yield from (block.within("own") for block in events.own(enterprise))
+            yield from (block.add_prefix("own") for block in events.own(enterprise))
         if snapshot.links or snapshot.relations:
             frame = inputs.attributes(Rows.on(day, np.arange(len(snapshot.exists))))
             sizes = {name: len(texts) for name, texts in self.attributes.vocabularies.items() if len(texts) > 1}
             finest = sorted(sizes, key=lambda name: -sizes[name])[: self.shared_categories]
-            categories = {name: frame[name].array.codes for name in finest}
-            settings = self.small_contact, 1 + self.attributes_per_tie
-            neighbourhoods = Neighbourhoods(snapshot, enterprise, events, self.attributes.block(frame), *settings)
-            yield from neighbourhoods.blocks(categories)
+            settings = self.small_contact, self.attributes_per_tie
+            aggregator = NeighbourAggregator(snapshot, enterprise, events, self.attributes.transform(frame), *settings)
+            yield from aggregator.blocks({name: frame[name].array.codes for name in finest})
 
 
 def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
     """Ascending positions. They are usually one run, and a slice is written several times faster."""
     return slice(positions[0], positions[-1] + 1) if positions[-1] - positions[0] < len(positions) else positions
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Names are pieced together from users' kinds and columns, so two can come out alike."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct

@@ -1,8 +1,6 @@
 """`lightgbm_strong`."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,134 +9,199 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from gnn_tax.baselines.boosting import parameters, read_booster, start
-from gnn_tax.baselines.strong.design import Design, LinearStart
+from gnn_tax.baselines.boosting import Leaves, new_booster, parameters, read_booster
+from gnn_tax.baselines.strong.design import DesignEncoder, LinearInitScore
 from gnn_tax.baselines.strong.features import StrongFeatures
-from gnn_tax.baselines.strong.members import RECIPES, Recipe, grow_until_best, member_weights
-from gnn_tax.baselines.strong.sampling import informative_rows
+from gnn_tax.baselines.strong.members import MEMBER_CONFIGS, MemberConfig, boost_until_best, member_weights
+from gnn_tax.baselines.strong.sampling import importance_sample
 from gnn_tax.console import track
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.models.flat import FlatModel, require_counts, require_positive, with_columns
+from gnn_tax.models.base import Learned
+from gnn_tax.models.flat import FlatModel, check_has_columns, row_batches
+from gnn_tax.models.storage import read_state
+from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.settings import Count, Fraction, NonNegative, Positive, Whole
 from gnn_tax.training.context import Context
 
-_ROWS_SCORED = 50_000  # at a time
+
+@dataclass
+class EnsembleState:
+    """All that `StrongLightGBM` learns besides its trees.
+
+    Args:
+        features: Builds the frame.
+        design: Turns the frame into the matrix that the trees split.
+        linear: The initial score of the members that have `linear_init`.
+        base_logit: The logit of the training base rate, which is the other members' initial score.
+        weights: Each member's weight. They add up to 1.
+    """
+
+    features: StrongFeatures
+    design: DesignEncoder
+    linear: LinearInitScore
+    base_logit: float
+    weights: list[float]
 
 
 @dataclass
 class StrongLightGBM(FlatModel):
-    """A weighted mean of the logits of several boosters, each stopped early. docs/models.md explains the settings."""
+    r"""`model=lightgbm_strong`: an ensemble of boosters on aggregates of all that a GNN may know.
+
+    .. math:: p = \sigma \Big( \sum_m w_m \big( z_m(x) + f_m(x) \big) \Big)
+
+    Member :math:`m` has the trees :math:`f_m` and the initial score :math:`z_m`. There are shallow trees and deeper
+    ones, each once from the base rate and once from a ridge logistic regression on the same columns. The deeper trees
+    that start from the regression draw their thresholds at random. Validation log loss stops each member and sets the
+    weights :math:`w`, so validation figures are slightly optimistic.
+
+    It has the paper's columns and those below, about 600 in all on the simulator. Known labels count as kinds of event.
+    A *close* tie is a relation or a small contact.
+
+    - **Own events:** counts, plain and decayed at six half-lives from 45 to 1,440 days; the days since the first and
+      the last; each kind's share; decayed sums and means of attributes, and their last and largest values.
+    - **History:** the mean, standard deviation, extremes and trend of each number.
+    - **Each kind of link:** contacts and their sizes; the other holders' events, summed, apart for small and large
+      contacts, divided by the contact's size, and at the worst contact; their mean attributes.
+    - **Like holders:** for each kind of link and each category, such as the district, the number, events and event rate
+      of the other holders that have the enterprise's own value.
+    - **Confirmed links:** the events of enterprises that share that contact and a second one, which tells an owner from
+      a namesake.
+    - **Each direction of a relation:** degree and weight; the sum, weighted sum, mean and maximum of events; mean
+      attributes; the events of enterprises with the same source or target.
+    - **Close ties:** the same over distinct enterprises, and again over those tied more than once.
+    - **Second hop:** events and attributes over two close ties, less the walks that return.
+
+    Neighbours' categories enter as target encodings from the training rows. An enterprise's own events reach none of
+    its neighbourhood columns, not even as rounding error.
+
+    Args:
+        members: The number of boosters. 1 is plain shallow trees, and more than 4 repeat the four with other seeds.
+        learning_rate: The shrinkage of each tree, above 0.
+        num_leaves: The most leaves of a shallow tree, 2 or more. The deeper have three and four times as many.
+        min_data_in_leaf: The fewest training rows in a leaf, 0 or more.
+        feature_fraction: The share of the columns that each tree may split, above 0 and up to 1.
+        bagging_fraction: The share of the training rows that each tree sees, above 0 and up to 1.
+        lambda_l2: The L2 penalty on the leaves' values, 0 or more.
+        linear_penalty: The regression's L2 penalty, which is scikit-learn's 1 / C. Above 0.
+        max_trees: The most trees of one booster, 1 or more. Reaching it records `trees_cap`.
+        patience: The number of trees without improvement after which a booster stops, 1 or more.
+        max_negatives: Beyond so many, negatives are sampled by how risky they look and weighted back, which records
+            `negatives_cap`. 1 or more, or None to keep all.
+        small_contact: A contact is *small* if at most so many enterprises hold it. 1 or more.
+        attributes_per_tie: The number of attributes averaged for each kind of tie, the most predictive first. Close
+            ties average them all. 1 or more.
+        shared_categories: The number of categorical attributes by which like holders are found, those with the most
+            values first. 1 or more.
+    """
+
+    members: Count = 4
+    learning_rate: Positive = 0.05
+    num_leaves: Leaves = 6
+    min_data_in_leaf: Whole = 20
+    feature_fraction: Fraction = 0.3
+    bagging_fraction: Fraction = 0.7
+    lambda_l2: NonNegative = 50.0
+    linear_penalty: Positive = 3000.0
+    max_trees: Count = 5000
+    patience: Count = 100
+    max_negatives: Count | None = 200_000
+    small_contact: Count = 10
+    attributes_per_tie: Count = 16
+    shared_categories: Count = 4
 
     cpu_only = True
-
-    members: int = 4
-    learning_rate: float = 0.05
-    num_leaves: int = 6
-    min_data_in_leaf: int = 20
-    feature_fraction: float = 0.3
-    bagging_fraction: float = 0.7
-    lambda_l2: float = 50.0
-    linear_penalty: float = 3000.0
-    max_trees: int = 5000
-    patience: int = 100
-    max_negatives: int | None = 200_000
-    small_contact: int = 10
-    attributes_per_tie: int = 16
-    shared_categories: int = 4
-
-    def __post_init__(self) -> None:
-        require_counts(self, "members", "num_leaves", "max_trees", "patience", "small_contact", "attributes_per_tie")
-        require_counts(self, *["max_negatives"] * (self.max_negatives is not None))
-        require_counts(self, "shared_categories")
-        require_positive(self, "linear_penalty")
+    state = Learned[EnsembleState]()
+    boosters = Learned[list[lgb.Booster]]()
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
-        return with_columns(self.features.frame(inputs, rows))
+        return check_has_columns(self.state.features.frame(inputs, rows))
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
-        self.features = StrongFeatures.fit(
-            inputs, train, self.small_contact, self.attributes_per_tie, self.shared_categories
-        )
-        self.prior = float(logit(train.label.mean()))
-        weights = np.ones(len(train))
-        if self.max_negatives is not None and (train.label == 0).sum() > self.max_negatives:
-            train, weights = informative_rows(inputs, train, self.max_negatives, context.seed)
-            context.facts["negatives_cap"] = self.max_negatives
-        data, linear = self._training_data(inputs, train, weights, context.seed)
+        data, linear = self._training_data(inputs, train, context)
         held_out, held_out_linear = self._validation_data(inputs, validation, data)
         self.boosters, logits, step = [], [], 0
-        for number, recipe in enumerate(track(self._recipes(), "Training")):
-            for dataset, base in ((data, linear), (held_out, held_out_linear)):
-                dataset.set_init_score(base if recipe.linear_start else np.full(len(base), self.prior))
-            booster = start(self._parameters(recipe, context.seed * self.members + number), data, held_out)
-            booster, best = grow_until_best(booster, validation.label, self.max_trees, self.patience, context, step)
+        for number, member in enumerate(track(self._members(), "Training")):
+            for dataset, init in ((data, linear), (held_out, held_out_linear)):
+                dataset.set_init_score(init if member.linear_init else np.full(len(init), self.state.base_logit))
+            booster = new_booster(self._parameters(member, context.seed * self.members + number), data, held_out)
+            booster, best = boost_until_best(booster, validation.label, self.max_trees, self.patience, context, step)
             step = int(context.facts["steps"])
             self.boosters.append(booster)
             logits.append(best)
-        self.weights = member_weights(validation.label, logits)
-        context.facts["columns"] = len(self.design.codebook.columns)
+        self.state.weights = member_weights(validation.label, logits)
+        context.facts["columns"] = len(self.state.design.ordinal.columns)
         context.facts["trees"] = ", ".join(str(booster.num_trees()) for booster in self.boosters)
-        context.facts["member_weights"] = ", ".join(f"{weight:.2f}" for weight in self.weights)
+        context.facts["member_weights"] = ", ".join(f"{weight:.2f}" for weight in self.state.weights)
 
     def score_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        share, logits = self._linear_share(), []
-        for matrix in self._matrices(frame):
-            base = share * self.linear.logits(matrix) + (1 - share) * self.prior
-            logits.append(base + self._trees(matrix, raw_score=True))
+        state, share, logits = self.state, self._linear_share(), []
+        for matrix in map(state.design.matrix, row_batches(frame)):
+            init = share * state.linear.logits(matrix) + (1 - share) * state.base_logit
+            logits.append(init + self._predict(matrix, raw_score=True))
         return expit(np.concatenate(logits))
 
     def contributions(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        """SHAP values in log-odds, per row and column, and the base value of each row that they add to."""
-        share, matrix = self._linear_share(), self.design.matrix(frame)
-        values = self._trees(matrix, pred_contrib=True)
+        """SHAP values in log-odds, of the trees and the regression together.
+
+        Args:
+            frame: Rows as `frame` gives them.
+
+        Returns:
+            The values, `[num_samples, num_columns]`, and the base value that they add to, `[num_samples]`.
+        """
+        state, share, matrix = self.state, self._linear_share(), self.state.design.matrix(frame)
+        values = self._predict(matrix, pred_contrib=True)
         for number in range(matrix.shape[1]):
-            values[:, number] += share * self.linear.term(matrix, number)
-        base = values[:, -1] + share * self.linear.intercept + (1 - share) * self.prior
-        return self.design.by_column(values[:, :-1]), base
+            values[:, number] += share * state.linear.term(matrix, number)
+        base = values[:, -1] + share * state.linear.intercept + (1 - share) * state.base_logit
+        return state.design.sum_by_column(values[:, :-1]), base
 
     def save(self, folder: Path) -> None:
-        parts = {name: asdict(getattr(self, name)) for name in ("features", "design", "linear")}
-        (folder / "columns.json").write_text(json.dumps(parts | {"prior": self.prior, "weights": self.weights}))
+        write_json(folder / "columns.json", self.state)
         for number, booster in enumerate(self.boosters):
             (folder / f"trees{number}.txt").write_text(booster.model_to_string())
 
     def load(self, folder: Path, device: str) -> None:
-        saved = json.loads((folder / "columns.json").read_text())
-        self.features, self.design = StrongFeatures.restore(saved["features"]), Design.restore(saved["design"])
-        self.linear, self.prior, self.weights = LinearStart(**saved["linear"]), saved["prior"], saved["weights"]
-        self.boosters = [read_booster(folder / f"trees{n}.txt") for n in range(self.members)]
+        self.state = read_state(folder / "columns.json", EnsembleState)
+        self.boosters = [read_booster(folder / f"trees{number}.txt") for number in range(self.members)]
 
-    def _training_data(
-        self, inputs: Inputs, train: Samples, weights: np.ndarray, seed: int
-    ) -> tuple[lgb.Dataset, np.ndarray]:
-        """The binned rows and their linear logits. The columns themselves are let go on return."""
-        self.design, matrix = Design.fit(self.frame(inputs, train.rows), train.label, weights, train.enterprise, seed)
-        categorical = self.design.codebook.categorical
-        self.linear = LinearStart.fit(matrix, train.label, weights, categorical, self.linear_penalty)
-        binning = parameters(seed, max_bin=127, feature_pre_filter=False)
+    def _training_data(self, inputs: Inputs, train: Samples, context: Context) -> tuple[lgb.Dataset, np.ndarray]:
+        """Fit `state`, all but its weights. Returns the binned rows and their linear logits, and lets the matrix go."""
+        settings = {name: getattr(self, name) for name in ("small_contact", "attributes_per_tie", "shared_categories")}
+        features = StrongFeatures.fit(inputs, train, **settings)
+        base_logit, weights = float(logit(train.label.mean())), np.ones(len(train))
+        if self.max_negatives is not None and (train.label == 0).sum() > self.max_negatives:
+            train, weights = importance_sample(inputs, train, self.max_negatives, context.seed)
+            context.facts["negatives_cap"] = self.max_negatives
+        design, matrix = DesignEncoder.fit_transform(
+            check_has_columns(features.frame(inputs, train.rows)), train.label, weights, train.enterprise, context.seed
+        )
+        categorical = design.ordinal.categorical
+        linear = LinearInitScore.fit(matrix, train.label, weights, categorical, self.linear_penalty)
+        self.state = EnsembleState(features, design, linear, base_logit, weights=[])
+        binning = parameters(context.seed, max_bin=127, feature_pre_filter=False)
         data = lgb.Dataset(matrix, train.label, weight=weights, categorical_feature=categorical, params=binning)
-        return data.construct(), self.linear.logits(matrix)
+        return data.construct(), linear.logits(matrix)
 
     def _validation_data(self, inputs: Inputs, rows: Samples, data: lgb.Dataset) -> tuple[lgb.Dataset, np.ndarray]:
-        matrix = self.design.matrix(self.frame(inputs, rows.rows))
-        return data.create_valid(matrix, rows.label, params=data.params).construct(), self.linear.logits(matrix)
+        matrix = self.state.design.matrix(self.frame(inputs, rows.rows))
+        return data.create_valid(matrix, rows.label, params=data.params).construct(), self.state.linear.logits(matrix)
 
-    def _recipes(self) -> list[Recipe]:
-        return [RECIPES[number % len(RECIPES)] for number in range(self.members)]
+    def _members(self) -> list[MemberConfig]:
+        return [MEMBER_CONFIGS[number % len(MEMBER_CONFIGS)] for number in range(self.members)]
 
-    def _parameters(self, recipe: Recipe, seed: int) -> dict[str, Any]:
+    def _parameters(self, member: MemberConfig, seed: int) -> dict[str, Any]:
         names = ("learning_rate", "min_data_in_leaf", "feature_fraction", "bagging_fraction", "lambda_l2")
         settings = {name: getattr(self, name) for name in names}
-        shape = {"num_leaves": self.num_leaves * recipe.leaves, "extra_trees": recipe.random_thresholds}
+        shape = {"num_leaves": self.num_leaves * member.leaves_factor, "extra_trees": member.extra_trees}
         return parameters(seed, bagging_freq=1, cat_smooth=50, **shape, **settings)
 
     def _linear_share(self) -> float:
-        return sum(weight * recipe.linear_start for weight, recipe in zip(self.weights, self._recipes(), strict=True))
+        """The total weight of the members that start from the regression."""
+        return sum(w for w, member in zip(self.state.weights, self._members(), strict=True) if member.linear_init)
 
-    def _trees(self, matrix: np.ndarray, **output: Any) -> np.ndarray:
+    def _predict(self, matrix: np.ndarray, **output: Any) -> np.ndarray:
+        """The weighted sum of the boosters' outputs, which leave out their initial scores."""
         rows = np.ascontiguousarray(matrix)  # trees read one row at a time
-        return np.tensordot(self.weights, np.array([booster.predict(rows, **output) for booster in self.boosters]), 1)
-
-    def _matrices(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
-        for at in range(0, len(frame), _ROWS_SCORED):
-            yield self.design.matrix(frame.iloc[at : at + _ROWS_SCORED])
+        return np.tensordot(self.state.weights, [booster.predict(rows, **output) for booster in self.boosters], 1)

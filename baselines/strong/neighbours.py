@@ -3,133 +3,154 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csr_array
 
-from gnn_tax.baselines.strong.columns import Block, on_grid, ratio
-from gnn_tax.baselines.strong.events import CORE_FADES, EventSummary
-from gnn_tax.baselines.strong.ties import Contacts, alike_links, close_pairs, confirmed_links, largest, sibling_links
+from gnn_tax.baselines.strong.columns import QUANTIZATION_STEP, ColumnBlock
+from gnn_tax.baselines.strong.events import BASIC_COUNTS, EventSummary
+from gnn_tax.baselines.strong.ties import close_ties, confirmed_links, sibling_links, split_by_category
+from gnn_tax.evaluation.ranking import ratio
 from gnn_tax.graph.snapshot import Links, Snapshot
+from gnn_tax.ops.contacts import SharedContacts, quantize
+from gnn_tax.ops.ragged import segment_max, segment_sum_matrix
 
 
-class Neighbourhoods:
-    """The columns of `enterprise` on one date. A contact is small if at most `small` enterprises hold it.
+class NeighbourAggregator:
+    r"""Sums, means and maxima of the neighbours' events and attributes, on one date.
 
-    `attributes` is [all enterprises, columns]. Close ties average them all, each kind of tie the first `per_tie`.
+    With :math:`s_{ic}` the sum over the :math:`n_c` other holders of contact :math:`c`, the columns of a kind of link
+    include
+
+    .. math:: \mathrm{sum}_i = \sum_c s_{ic}, \qquad \mathrm{discounted}_i = \sum_c \frac{s_{ic}}{n_c}, \qquad
+        \mathrm{max\_mean}_i = \max_c \frac{s_{ic}}{n_c}
+
+    Args:
+        snapshot: The graph on that date.
+        targets: The enterprises to describe, `[num_targets]`.
+        events: Everybody's events on that date.
+        attributes: Everybody's `risk` and then scaled attributes, `[num_enterprises, 1 + num_attributes]`.
+        small: The most holders of a small contact.
+        per_tie: The number of leading attributes that each kind of tie averages. Close ties average them all.
     """
 
     def __init__(
         self,
         snapshot: Snapshot,
-        enterprise: np.ndarray,
+        targets: np.ndarray,
         events: EventSummary,
-        attributes: Block,
+        attributes: ColumnBlock,
         small: int,
         per_tie: int,
     ) -> None:
-        self.snapshot, self.enterprise, self.events, self.small = snapshot, enterprise, events, small
+        self.snapshot, self.targets, self.events, self.small = snapshot, targets, events, small
         self.size = len(snapshot.exists)
-        self.pairs = close_pairs(snapshot, small)
-        self.degree = np.diff(self.pairs.indptr)
-        self.core, self.more = events.core(), events.more()
-        self.attributes = Block.join([Block.of(degree=on_grid(np.log1p(self.degree))), attributes], self.size)
-        self.leading = Block(self.attributes.names[: 1 + per_tie], self.attributes.values[:, : 1 + per_tie])
+        self.close = close_ties(snapshot, small)
+        self.degree = np.diff(self.close.indptr)
+        self.basic, self.extended = events.basic(), events.extended()
+        log_degree = ColumnBlock.of(degree=quantize(np.log1p(self.degree), QUANTIZATION_STEP))
+        self.attributes = ColumnBlock.concat([log_degree, attributes], self.size)
+        width = 2 + per_tie  # with `degree` and `risk`
+        self.leading = ColumnBlock(self.attributes.names[:width], self.attributes.values[:, :width])
 
-    def blocks(self, categories: dict[str, np.ndarray]) -> Iterator[Block]:
-        """`categories` holds the codes, [all enterprises], of attributes by which to find like co-holders."""
+    def blocks(self, categories: dict[str, np.ndarray]) -> Iterator[ColumnBlock]:
+        """All the columns, a few at a time, each block `[num_targets, num_columns]`.
+
+        Args:
+            categories: The codes, `[num_enterprises]`, of each attribute by which like holders are found.
+        """
         snapshot = self.snapshot
-        ties = [(kind, self._contacts(links)) for kind, links in snapshot.links.items()]
-        ties += [(f"{kind}_confirmed", self._derived(links)) for kind, links in confirmed_links(snapshot)]
+        ties = [(kind, self._links(links)) for kind, links in snapshot.links.items()]
+        ties += [(f"{kind}_confirmed", self._derived_links(links)) for kind, links in confirmed_links(snapshot)]
         for kind, links in snapshot.links.items():
-            ties += [(f"{kind}_same_{name}", self._alike(links, codes)) for name, codes in categories.items()]
-        ties += [(name, self._derived(links)) for name, links in sibling_links(snapshot)]
+            ties += [(f"{kind}_same_{name}", self._like_holders(links, codes)) for name, codes in categories.items()]
+        ties += [(name, self._derived_links(links)) for name, links in sibling_links(snapshot)]
         for kind, edges in snapshot.relations.items():
             ties.append((f"{kind}_out", self._relation(edges.source, edges.target, edges.weight)))
             ties.append((f"{kind}_in", self._relation(edges.target, edges.source, edges.weight)))
         for name, blocks in [*ties, ("close", self._close()), ("second_hop", self._second_hop())]:
-            yield from (block.within(name) for block in blocks)
+            yield from (block.add_prefix(name) for block in blocks)
 
-    def _contacts(self, links: Links) -> Iterator[Block]:
-        contacts = Contacts(links, self.enterprise, self.size)
-        others, small = contacts.others, contacts.others < self.small
-        of_all, of_small, of_large = (contacts.summer(mask) for mask in (others > 0, small, ~small))
-        discounted = contacts.summer(1 / others)
-        yield Block.of(
-            contacts=np.bincount(links.enterprise, minlength=self.size)[self.enterprise],
-            shared_contacts=contacts.count,
-            smallest=-largest(-others, contacts.bounds),
-            largest=largest(others, contacts.bounds),
+    def _links(self, links: Links) -> Iterator[ColumnBlock]:
+        contacts = SharedContacts(links.enterprise, links.contact, self.targets, self.size)
+        others, ptr, small = contacts.others, contacts.ptr, contacts.others < self.small
+        of_all, of_small, of_large = (segment_sum_matrix(mask, ptr) for mask in (others > 0, small, ~small))
+        discounted = segment_sum_matrix(1 / others, ptr)
+        yield ColumnBlock.of(
+            contacts=np.bincount(links.enterprise, minlength=self.size)[self.targets],
+            shared_contacts=contacts.degree,
+            smallest=-segment_max(-others, ptr),
+            largest=segment_max(others, ptr),
             small_related=of_small @ others,
             large_related=of_large @ others,
         )
-        core, more = (Block(block.names, contacts.of_others(block.values)) for block in (self.core, self.more))
-        for names, values in (core, more):
-            yield Block(names, of_small @ values).within("small_sum")
-            yield Block(names, discounted @ values).within("discounted")
-            yield Block(names, ratio(of_large @ values, (of_large @ others)[:, None])).within("large_mean")
-        total = Block(core.names, of_all @ core.values)
-        yield total.within("sum")
-        yield from self.events.shares(total, CORE_FADES)
-        yield Block(core.names, largest(core.values / others[:, None], contacts.bounds)).within("max_mean")
-        means = ratio(discounted @ contacts.of_others(self.leading.values), contacts.count[:, None])
-        yield Block(self.leading.names, means).within("mean")
+        basic, extended = contacts.sum_over_others(self.basic.values), contacts.sum_over_others(self.extended.values)
+        for block, sums in ((self.basic, basic), (self.extended, extended)):
+            yield block.derive("small_sum", of_small @ sums)
+            yield block.derive("discounted", discounted @ sums)
+            yield block.derive("large_mean", ratio(of_large @ sums, (of_large @ others)[:, None]))
+        yield from self._sum_and_shares(of_all @ basic)
+        yield self.basic.derive("max_mean", segment_max(basic / others[:, None], ptr))
+        attributes = contacts.sum_over_others(self.leading.values)
+        yield self.leading.derive("mean", ratio(discounted @ attributes, contacts.degree[:, None]))
 
-    def _derived(self, links: Links) -> Iterator[Block]:
-        contacts = Contacts(links, self.enterprise, self.size)
-        core = contacts.of_others(self.core.values)
-        yield Block.of(shared_contacts=contacts.count, largest=largest(contacts.others, contacts.bounds))
+    def _derived_links(self, links: Links) -> Iterator[ColumnBlock]:
+        contacts = SharedContacts(links.enterprise, links.contact, self.targets, self.size)
+        sums = contacts.sum_over_others(self.basic.values)
+        yield ColumnBlock.of(shared_contacts=contacts.degree, largest=segment_max(contacts.others, contacts.ptr))
         # The same enterprises meet at several pairs of contacts, so a sum would count them over and over.
-        yield Block(self.core.names, largest(core, contacts.bounds)).within("max_sum")
-        yield Block(self.core.names, largest(core / contacts.others[:, None], contacts.bounds)).within("max_mean")
+        yield self.basic.derive("max_sum", segment_max(sums, contacts.ptr))
+        yield self.basic.derive("max_mean", segment_max(sums / contacts.others[:, None], contacts.ptr))
 
-    def _alike(self, links: Links, codes: np.ndarray) -> Iterator[Block]:
-        contacts = Contacts(alike_links(links, codes), self.enterprise, self.size)
-        core, of_all = contacts.of_others(self.core.values), contacts.summer(contacts.others > 0)
-        yield Block.of(related=of_all @ contacts.others)
-        yield Block(self.core.names, of_all @ core).within("sum")
-        yield Block(self.core.names, contacts.summer(1 / contacts.others) @ core).within("discounted")
+    def _like_holders(self, links: Links, codes: np.ndarray) -> Iterator[ColumnBlock]:
+        contacts = SharedContacts(*split_by_category(links, codes), self.targets, self.size)
+        sums = contacts.sum_over_others(self.basic.values)
+        of_all = segment_sum_matrix(contacts.others > 0, contacts.ptr)
+        yield ColumnBlock.of(related=of_all @ contacts.others)
+        yield self.basic.derive("sum", of_all @ sums)
+        yield self.basic.derive("discounted", segment_sum_matrix(1 / contacts.others, contacts.ptr) @ sums)
 
-    def _relation(self, near: np.ndarray, far: np.ndarray, weight: np.ndarray) -> Iterator[Block]:
-        weighted = sparse.csr_array((weight, (near, far)), (self.size, self.size))[self.enterprise]
-        total, heaviest = weighted.sum(1), largest(weighted.data, weighted.indptr)
-        yield Block.of(weight=total, max_weight=heaviest)
-        yield Block(self.core.names, weighted @ self.core.values).within("weighted")
-        yield from self._direct(_with(weighted, np.ones(weighted.nnz)), [self.more], self.leading)
+    def _relation(self, near: np.ndarray, far: np.ndarray, weight: np.ndarray) -> Iterator[ColumnBlock]:
+        weighted = csr_array((weight, (near, far)), (self.size, self.size))[self.targets]
+        yield ColumnBlock.of(weight=weighted.sum(1), max_weight=segment_max(weighted.data, weighted.indptr))
+        yield self.basic.derive("weighted", weighted @ self.basic.values)
+        yield from self._one_hop(weighted, [self.extended], self.leading)
 
-    def _close(self) -> Iterator[Block]:
-        mine = self.pairs[self.enterprise]
-        plain, several = _with(mine, np.ones(mine.nnz)), _with(mine, (mine.data > 1).astype(float))
-        yield from self._direct(plain, [self.more, self.events.rare()], self.attributes)
-        yield Block.of(ties=mine.sum(1), several_related=several.sum(1))
-        yield Block(self.core.names, mine @ self.core.values).within("weighted")
-        for names, values in (self.core, self.more):
-            yield Block(names, several @ values).within("several_sum")
-        yield Block(self.core.names, ratio(several @ self.core.values, several.sum(1)[:, None])).within("several_mean")
+    def _close(self) -> Iterator[ColumnBlock]:
+        ties = self.close[self.targets]
+        several = _with_weights(ties, (ties.data > 1).astype(float))
+        yield from self._one_hop(ties, [self.extended, self.events.categorical()], self.attributes)
+        yield ColumnBlock.of(ties=ties.sum(1), several_related=several.sum(1))
+        yield self.basic.derive("weighted", ties @ self.basic.values)
+        yield from (block.derive("several_sum", several @ block.values) for block in (self.basic, self.extended))
+        yield self.basic.derive("several_mean", ratio(several @ self.basic.values, several.sum(1)[:, None]))
 
-    def _direct(self, ties: sparse.csr_array, summed: list[Block], averaged: Block) -> Iterator[Block]:
-        """`ties` is [enterprise, all enterprises], of ones."""
-        count = np.diff(ties.indptr)[:, None]
-        total = Block(self.core.names, ties @ self.core.values)
-        yield Block(["related"], count)
-        yield total.within("sum")
-        yield from self.events.shares(total, CORE_FADES)
-        yield Block(total.names, ratio(total.values, count)).within("mean")
-        yield Block(total.names, largest(self.core.values.take(ties.indices, 0), ties.indptr)).within("max")
-        yield from (Block(names, ties @ values).within("sum") for names, values in summed)
-        yield Block(averaged.names, ratio(ties @ averaged.values, count)).within("mean")
+    def _one_hop(self, ties: csr_array, summed: list[ColumnBlock], averaged: ColumnBlock) -> Iterator[ColumnBlock]:
+        """Over the distinct neighbours in `ties`, `[num_targets, num_enterprises]`, whatever their weights."""
+        adjacency, degree = _with_weights(ties, np.ones(ties.nnz)), np.diff(ties.indptr)
+        total = adjacency @ self.basic.values
+        yield ColumnBlock.of(related=degree)
+        yield from self._sum_and_shares(total)
+        yield self.basic.derive("mean", ratio(total, degree[:, None]))
+        yield self.basic.derive("max", segment_max(self.basic.values.take(ties.indices, 0), ties.indptr))
+        yield from (block.derive("sum", adjacency @ block.values) for block in summed)
+        yield averaged.derive("mean", ratio(adjacency @ averaged.values, degree[:, None]))
 
-    def _second_hop(self) -> Iterator[Block]:
+    def _second_hop(self) -> Iterator[ColumnBlock]:
         """Over walks of two close ties, less those that come back."""
-        plain = _with(self.pairs, np.ones(self.pairs.nnz))
-        mine = plain[self.enterprise]
-        onward = self.degree[mine.indices] - 1.0
-        walks = _with(mine, onward).sum(1)[:, None]
-        yield Block(["walks"], walks)
-        for block in (self.core, self.leading):
-            total = mine @ (plain @ block.values) - block.values[self.enterprise] * self.degree[self.enterprise, None]
-            yield Block(block.names, ratio(total, walks)).within("mean")
-            if block is self.core:
-                yield Block(block.names, total).within("sum")
+        adjacency = _with_weights(self.close, np.ones(self.close.nnz))
+        first_hop = adjacency[self.targets]
+        walks = first_hop @ (self.degree - 1.0)
+        yield ColumnBlock.of(walks=walks)
+        for block in (self.basic, self.leading):
+            returning = block.values[self.targets] * self.degree[self.targets, None]
+            total = first_hop @ (adjacency @ block.values) - returning
+            yield block.derive("mean", ratio(total, walks[:, None]))
+            if block is self.basic:
+                yield block.derive("sum", total)
+
+    def _sum_and_shares(self, total: np.ndarray) -> Iterator[ColumnBlock]:
+        yield self.basic.derive("sum", total)
+        yield from self.events.shares(ColumnBlock(self.basic.names, total), BASIC_COUNTS)
 
 
-def _with(pattern: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((data, pattern.indices, pattern.indptr), pattern.shape)
+def _with_weights(pattern: csr_array, weights: np.ndarray) -> csr_array:
+    return csr_array((weights, pattern.indices, pattern.indptr), pattern.shape)

@@ -11,10 +11,20 @@ from gnn_tax.samples.rows import Samples
 _PILOT_ROWS = 200_000
 
 
-def informative_rows(inputs: Inputs, train: Samples, negatives: int, seed: int) -> tuple[Samples, np.ndarray]:
-    """All positives and about so many negatives, with the weights that keep the loss unbiased.
+def importance_sample(inputs: Inputs, train: Samples, negatives: int, seed: int) -> tuple[Samples, np.ndarray]:
+    """Keep all positives, and sample the negatives by their importance.
 
-    A negative teaches in proportion to how risky it looks, so that is how often it is kept.
+    A negative's gradient is in proportion to its predicted risk. So that is how often it is kept, by the risk that a
+    small pilot model gives it.
+
+    Args:
+        inputs: The data, as the feature set shows it.
+        train: The training samples.
+        negatives: The expected number of negatives that are kept.
+        seed: Seeds the pilot model and the sample.
+
+    Returns:
+        The samples that are kept, and the inverse of each one's chance, as the weight that keeps the loss unbiased.
     """
     random, negative = np.random.default_rng(seed), train.label == 0
     risk = _pilot_risk(inputs, train, random, seed)

@@ -1,4 +1,4 @@
-# Lee and Kim's CNN: conv, conv, pool, then dense layers. docs/papers.md says which settings are theirs.
+# Lee and Kim's CNN: conv, conv, pool, then dense layers.
 name: cnn
 _target_: gnn_tax.baselines.sequence.models.CNN
 spacing: null

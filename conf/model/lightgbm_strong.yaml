@@ -1,4 +1,4 @@
-# Our strongest trees, given aggregates of all that a GNN may know. See docs/models.md.
+# Our strongest trees, given aggregates of all that a GNN may know.
 name: lightgbm_strong
 _target_: gnn_tax.baselines.strong.model.StrongLightGBM
 members: 4

@@ -1,4 +1,4 @@
-# Lee and Kim's LSTM. docs/papers.md says which settings are theirs.
+# Lee and Kim's LSTM.
 name: lstm
 _target_: gnn_tax.baselines.sequence.models.LSTM
 spacing: null

@@ -1,4 +1,4 @@
-# Lee and Kim's ResNet: four of (residual layer, pool), then dense layers. See docs/papers.md.
+# Lee and Kim's ResNet: four of (residual layer, pool), then dense layers.
 name: resnet
 _target_: gnn_tax.baselines.sequence.models.ResNet
 spacing: null

@@ -1,4 +1,4 @@
-# Lee and Kim's seq2seq with attention, which is dot or additive. See docs/papers.md.
+# Lee and Kim's seq2seq with attention, which is dot or additive.
 name: seq2seq
 _target_: gnn_tax.baselines.sequence.models.Seq2Seq
 spacing: null

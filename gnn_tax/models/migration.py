@@ -4,9 +4,20 @@ import re
 from typing import Any
 
 # By the class that is read: the dotted path of a key in its JSON file, and that key's name today.
-_STATE_KEYS: dict[str, dict[str, str]] = {}
+_STATE_KEYS: dict[str, dict[str, str]] = {
+    "EnsembleState": {
+        "prior": "base_logit",
+        "design.codebook": "ordinal",
+        "design.lifts": "target_encodings",
+        "features.attributes.lifts": "target_encodings",
+    },
+    "SeriesEncoder": {"moving": "dynamic"},
+}
 # A pattern for a key of a state dictionary, and what replaces it.
-_WEIGHT_KEYS: dict[str, str] = {}
+_WEIGHT_KEYS: dict[str, str] = {
+    r"^prior$": "base_logit",
+    r"^layout\.": "embedding.",
+}
 
 
 def migrate_state(kind: str, state: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 import datetime
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from gnn_tax.api import Context, FeatureSet, Fitted, fit, prepare
 from gnn_tax.baselines.classical import SVM, RandomForest
 from gnn_tax.baselines.sequence.models import CNN, LSTM, ResNet, Seq2Seq
 from gnn_tax.baselines.sequence.networks import ResidualLayer
-from gnn_tax.baselines.sequence.series import Series
+from gnn_tax.baselines.sequence.series import SeriesLayout
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.graph.days import to_day
@@ -70,11 +70,11 @@ def test_the_newest_step_counts_in_a_series_of_any_length(name, steps):
 
 def test_a_step_is_the_feature_set_on_its_own_date(task):
     rows = task.splits.test.rows
-    series = Series.of(task.inputs, rows, None)
+    series = SeriesLayout.fit(task.inputs, rows, None)
     frame = series.frame(task.inputs, rows)
     for step, year in enumerate(range(2015, 2021)):
         then = task.inputs.frame(Rows.on(to_day(datetime.date(year, 1, 1)), rows.enterprise))
-        values = series.step(frame, step)
+        values = series.dynamic(frame)[step]
         pd.testing.assert_frame_equal(values.filter(regex="^f[13]"), then.filter(regex="^f[13]"), check_dtype=False)
         pd.testing.assert_series_equal(values["f2_sales_lag1"], frame[f"f2_sales_lag{6 - step}"], check_names=False)
     assert "f2_debt" in series.static(frame)
@@ -83,7 +83,7 @@ def test_a_step_is_the_feature_set_on_its_own_date(task):
 def test_earlier_steps_keep_to_the_window_of_the_sample():
     task = prepare(make_tables(**toy(400)), FeatureSet(window="2y"))
     rows = task.splits.test.rows
-    frame = Series.of(task.inputs, rows, None).frame(task.inputs, rows)
+    frame = SeriesLayout.fit(task.inputs, rows, None).frame(task.inputs, rows)
     now, before, outside = (frame[f"f3_own_tax_arrears_total{back}"].sum() for back in ("", "_back1", "_back2"))
     assert now > before > outside == 0
 
@@ -94,8 +94,8 @@ def test_undated_data_is_one_channel_along_the_columns(name):
     labels = enterprises[["enterprise_id"]].assign(label=(enterprises["debt"] > 0.5).astype(int))
     task = prepare(make_tables(enterprises=enterprises, labels=labels))
     fitted = fit(build(name), task)
-    layout = fitted.model.classifier.layout
-    assert (layout.steps, layout.channels) == (4, 1)  # with the flag for an empty capital
+    embedding = fitted.model.classifier.embedding
+    assert (embedding.steps, embedding.channels) == (4, 1)  # with the flag for an empty capital
     assert roc_auc(task.splits.validation.label, fitted.validation_scores) > 0.9
 
 
@@ -130,9 +130,43 @@ def test_the_svm_declares_each_shortcut_that_it_takes(settings, declared, task, 
         ("seq2seq", {"attention": "cosine"}),
         ("svm", {"kernel": "poly"}),
         ("random_forest", {"max_features": "all"}),
+        ("random_forest", {"max_features": 1.5}),
+        ("logistic", {"C": 0}),
+        ("cnn", {"max_steps": 2.5}),
+        ("cnn", {"channels": 64}),
+        ("lstm", {"weight_decay": -1}),
+        ("lightgbm", {"learning_rate": 0}),
+        ("lightgbm", {"feature_fraction": 1.5}),
+        ("lightgbm_weighted", {"stages": 4}),
+        ("lightgbm_strong", {"num_leaves": 1}),
+        ("lightgbm_strong", {"bagging_fraction": 0}),
+        ("lightgbm_strong", {"max_negatives": 0}),
     ],
 )
-def test_a_bad_setting_is_named(name, settings, task):
+def test_a_bad_setting_is_named_at_construction(name, settings):
     model = build(name)
-    with pytest.raises(UserError, match=f"model.{next(iter(settings))}="):
-        fit(replace(model, **settings), task)
+    with pytest.raises(UserError, match=rf"model.{next(iter(settings))}(\[0\])?="):
+        replace(model, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("logistic", {"C": np.inf}),
+        ("cnn", {"channels": [], "dense": [], "dropout": 0}),
+        ("lstm", {"recurrent": [np.int64(8)], "batch_size": np.int64(8)}),
+        ("lightgbm", {"min_data_in_leaf": 0, "feature_fraction": 1, "num_leaves": 2}),
+    ],
+)
+def test_settings_at_the_edge_of_their_range_train_and_are_saved(name, settings, task, tmp_path):
+    model = replace(build(name, brief=True), **settings)
+    fit(model, task).save(tmp_path)
+    assert asdict(Fitted.load(tmp_path).model) == asdict(model)
+
+
+@pytest.mark.parametrize("name", [*SEQUENCE_MODELS, "svm", "random_forest", "lightgbm_weighted", "lightgbm_strong"])
+def test_an_unfitted_model_says_so(name, task, tmp_path):
+    with pytest.raises(UserError, match="not fitted"):
+        build(name).score(task.inputs, task.splits.test.rows)
+    with pytest.raises(UserError, match="not fitted"):
+        build(name).save(tmp_path)

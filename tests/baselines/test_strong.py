@@ -9,9 +9,9 @@ from scipy.special import logit
 from gnn_tax.api import Context, FeatureSet, TaskSettings, fit, prepare
 from gnn_tax.baselines.strong import events
 from gnn_tax.baselines.strong import model as strong_model
-from gnn_tax.baselines.strong.design import Design
+from gnn_tax.baselines.strong.design import DesignEncoder
 from gnn_tax.baselines.strong.features import StrongFeatures
-from gnn_tax.baselines.strong.sampling import informative_rows
+from gnn_tax.baselines.strong.sampling import importance_sample
 from gnn_tax.encoders.frame import HALF_LIVES
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.tables.build import make_tables
@@ -19,10 +19,11 @@ from tests.baselines.catalogue import build
 from tests.toy import TEST_DATE, toy, with_labels
 
 SMALL = 8
+SETTINGS = {"small_contact": SMALL, "attributes_per_tie": 16, "shared_categories": 4}
 
 
 def with_owners(frames):
-    """Some firms that share a phone also share a legal person."""
+    """Some enterprises that share a phone also share a legal person."""
     phones = frames["links"].query("kind == 'phone'").iloc[::3]
     return frames | {
         "links": pd.concat([frames["links"], phones.assign(kind="legal_person", value="o" + phones["value"])])
@@ -33,11 +34,11 @@ def with_owners(frames):
 def case():
     task = prepare(make_tables(**with_owners(toy(240))))
     rows = task.splits.test
-    frame = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16, 4).frame(task.inputs, rows.rows)
+    frame = StrongFeatures.fit(task.inputs, task.splits.train, **SETTINGS).frame(task.inputs, rows.rows)
     snapshot = task.inputs.snapshot(int(rows.day[0]))
-    faded, holders = defaultdict(float), defaultdict(set)
+    decayed, holders = defaultdict(float), defaultdict(set)
     for firm, age in zip(snapshot.events["tax_arrears"].enterprise, snapshot.events["tax_arrears"].age, strict=True):
-        faded[firm] += 0.5 ** (age / 180)
+        decayed[firm] += 0.5 ** (age / 180)
     for kind, links in snapshot.links.items():
         for firm, contact in zip(links.enterprise, links.contact, strict=True):
             holders[kind, contact].add(firm)
@@ -48,7 +49,7 @@ def case():
         np.testing.assert_allclose(frame[f"f3_{column}"], expected, atol=2e-3)
 
     check.industry = task.inputs.timeline.enterprises["industry"].to_pylist()
-    return check, snapshot, faded, holders
+    return check, snapshot, decayed, holders
 
 
 def others(holders, firm, kind=None):
@@ -56,9 +57,9 @@ def others(holders, firm, kind=None):
 
 
 def test_own_columns_equal_a_plain_count(case):
-    check, snapshot, faded, _ = case
+    check, snapshot, decayed, _ = case
     arrears, broken = snapshot.events["tax_arrears"], snapshot.events["trust_breaking"]
-    check("own_tax_arrears_faded180", lambda firm: faded[firm])
+    check("own_tax_arrears_faded180", lambda firm: decayed[firm])
     check("own_tax_arrears_days_since_last", lambda firm: min(arrears.age[arrears.enterprise == firm], default=np.nan))
     everyone = np.r_[arrears.enterprise, broken.enterprise]
     check(
@@ -67,10 +68,10 @@ def test_own_columns_equal_a_plain_count(case):
 
 
 def test_contact_columns_equal_a_plain_count(case):
-    check, _, faded, holders = case
+    check, _, decayed, holders = case
 
     def sums(firm):
-        return [(sum(faded[other] for other in group), len(group)) for group in others(holders, firm, "email")]
+        return [(sum(decayed[other] for other in group), len(group)) for group in others(holders, firm, "email")]
 
     def large_mean(firm):
         large = [pair for pair in sums(firm) if pair[1] >= SMALL]
@@ -84,7 +85,7 @@ def test_contact_columns_equal_a_plain_count(case):
 
 
 def test_like_holders_are_those_of_the_same_category(case):
-    check, _, faded, holders = case
+    check, _, decayed, holders = case
 
     def alike(firm):
         industry = check.industry
@@ -92,22 +93,22 @@ def test_like_holders_are_those_of_the_same_category(case):
         return [other for other in met if industry[firm] is not None and industry[other] == industry[firm]]
 
     check("phone_same_f2_industry_related", lambda firm: len(alike(firm)))
-    check("phone_same_f2_industry_sum_tax_arrears_faded180", lambda firm: sum(faded[other] for other in alike(firm)))
+    check("phone_same_f2_industry_sum_tax_arrears_faded180", lambda firm: sum(decayed[other] for other in alike(firm)))
 
 
 def test_a_confirmed_tie_needs_a_second_contact(case):
-    check, _, faded, holders = case
+    check, _, decayed, holders = case
 
     def confirmed(firm):
         mine = {key: held for key, held in holders.items() if firm in held}
         both = [mine[one] & mine[two] for one in mine for two in mine if one != two and one[0] == "legal_person"]
-        return max((sum(faded[other] for other in held - {firm}) for held in both), default=0)
+        return max((sum(decayed[other] for other in held - {firm}) for held in both), default=0)
 
     check("legal_person_confirmed_max_sum_tax_arrears_faded180", confirmed)
 
 
 def test_relations_and_second_hops_equal_a_plain_count(case):
-    check, snapshot, faded, holders = case
+    check, snapshot, decayed, holders = case
     owns = snapshot.relations["owns"]
     edges = list(zip(owns.source, owns.target, owns.weight, strict=True))
 
@@ -115,13 +116,13 @@ def test_relations_and_second_hops_equal_a_plain_count(case):
         ties = Counter(other for group in others(holders, firm) if len(group) < SMALL for other in group)
         return ties + Counter(b if a == firm else a for a, b, _ in edges if firm in (a, b))
 
-    check("owns_out_weighted_tax_arrears_faded180", lambda firm: sum(w * faded[b] for a, b, w in edges if a == firm))
-    check("owns_in_sum_tax_arrears_faded180", lambda firm: sum(faded[a] for a, b, _ in edges if b == firm))
-    check("close_max_tax_arrears_faded180", lambda firm: max((faded[other] for other in close(firm)), default=0))
-    check("close_several_sum_tax_arrears_faded180", lambda f: sum(faded[o] for o, n in close(f).items() if n > 1))
+    check("owns_out_weighted_tax_arrears_faded180", lambda firm: sum(w * decayed[b] for a, b, w in edges if a == firm))
+    check("owns_in_sum_tax_arrears_faded180", lambda firm: sum(decayed[a] for a, b, _ in edges if b == firm))
+    check("close_max_tax_arrears_faded180", lambda firm: max((decayed[other] for other in close(firm)), default=0))
+    check("close_several_sum_tax_arrears_faded180", lambda f: sum(decayed[o] for o, n in close(f).items() if n > 1))
     check(
         "second_hop_sum_tax_arrears_faded180",
-        lambda firm: sum(faded[far] for near in close(firm) for far in close(near) if far != firm),
+        lambda firm: sum(decayed[far] for near in close(firm) for far in close(near) if far != firm),
     )
 
 
@@ -129,7 +130,7 @@ def test_no_bit_of_any_column_depends_on_own_events_or_labels():
     frames = with_labels(with_owners(toy(160, signal="graph")))
     settings = {"features": FeatureSet(own_events=False), "task": TaskSettings(horizon="1y")}
     task = prepare(make_tables(**frames), **settings)
-    features, rows = StrongFeatures.fit(task.inputs, task.splits.train, SMALL, 16, 4), task.splits.test.rows
+    features, rows = StrongFeatures.fit(task.inputs, task.splits.train, **SETTINGS), task.splits.test.rows
     before = features.frame(task.inputs, rows)
     for position in np.argsort(-before["f3_close_ties"].to_numpy())[:5]:
         firm = task.inputs.timeline.ids[rows.enterprise[position]].as_py()
@@ -141,6 +142,15 @@ def test_no_bit_of_any_column_depends_on_own_events_or_labels():
         assert not after.equals(before)
 
 
+def test_columns_whose_names_come_out_alike_are_numbered():
+    frames = toy(160)
+    links = frames["links"]
+    task = prepare(make_tables(**frames | {"links": links.assign(kind=links["kind"].replace("phone", "close"))}))
+    frame = StrongFeatures.fit(task.inputs, task.splits.train, **SETTINGS).frame(task.inputs, task.splits.test.rows)
+    assert frame.columns.is_unique
+    assert {"f3_close_related", "f3_close_related (2)"} <= set(frame)
+
+
 def test_it_has_the_half_lives_of_the_gnns():
     assert set(HALF_LIVES) <= set(events.HALF_LIVES)
 
@@ -149,14 +159,14 @@ def test_a_training_row_does_not_see_its_label_in_its_category_rate():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"street": pd.Categorical(random.integers(0, 1000, 3000).astype(str))})
     labels = (random.random(3000) < 0.3).astype(int)
-    design, matrix = Design.fit(frame, labels, np.ones(3000), np.arange(3000), 0)
+    design, matrix = DesignEncoder.fit_transform(frame, labels, np.ones(3000), np.arange(3000), 0)
     assert roc_auc(labels, matrix[:, 1]) < 0.54 < 0.7 < roc_auc(labels, design.matrix(frame)[:, 1])
 
 
 def test_sampled_negatives_stand_for_all_of_them():
     task = prepare(make_tables(**toy(2000)))
     train = task.splits.train
-    kept, weights = informative_rows(task.inputs, train, 2000, 0)
+    kept, weights = importance_sample(task.inputs, train, 2000, 0)
     assert kept.label.sum() == train.label.sum()
     assert (kept.label == 0).sum() == pytest.approx(2000, rel=0.06)
     assert weights[kept.label == 0].sum() == pytest.approx((train.label == 0).sum(), rel=0.06)
@@ -179,6 +189,6 @@ def test_the_seed_picks_the_rows_that_place_the_bins(monkeypatch):
     monkeypatch.setattr(strong_model, "parameters", partial(strong_model.parameters, bin_construct_sample_cnt=100))
     task = prepare(make_tables(**toy()), "f1_f2")
     fits = [fit(build("lightgbm_strong", members=1, max_trees=2), task, Context(seed)) for seed in (0, 0, 1)]
-    debt = f"Column_{fits[0].model.design.codebook.columns.index('f2_debt')}"
+    debt = f"Column_{fits[0].model.state.design.ordinal.columns.index('f2_debt')}"
     first, again, other = (fitted.model.boosters[0].dump_model()["feature_infos"][debt] for fitted in fits)
     assert first == again != other

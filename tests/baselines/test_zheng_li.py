@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from functools import partial
+from typing import get_args
 
 import lightgbm as lgb
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from gnn_tax.api import Context, fit, prepare
 from gnn_tax.baselines import zheng_li
-from gnn_tax.baselines.resampling import RESAMPLERS, resample
+from gnn_tax.baselines.resampling import Resampler, resample
 from gnn_tax.baselines.zheng_li import LightGBM, WeightedLightGBM, search_weight
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import pr_auc, roc_auc
@@ -27,11 +28,11 @@ def task():
 def test_it_equals_lightgbm_at_its_defaults_with_is_unbalance(task):
     train, validation = task.splits.train, task.splits.validation
     fitted = fit(LightGBM(), task)
-    codebook = fitted.model.codebook
+    encoder = fitted.model.encoder
     plain = lgb.LGBMClassifier(is_unbalance=True, verbose=-1)
-    plain.fit(codebook.matrix(task.inputs.frame(train)), train.label, categorical_feature=codebook.categorical)
-    expected = plain.booster_.predict(codebook.matrix(task.inputs.frame(validation)))
-    assert [codebook.columns[column] for column in codebook.categorical] == ["f2_industry", "f2_region"]
+    plain.fit(encoder.matrix(task.inputs.frame(train)), train.label, categorical_feature=encoder.categorical)
+    expected = plain.booster_.predict(encoder.matrix(task.inputs.frame(validation)))
+    assert [encoder.columns[column] for column in encoder.categorical] == ["f2_industry", "f2_region"]
     assert fitted.model.booster.num_trees() == 100
     np.testing.assert_allclose(fitted.validation_scores, expected, atol=1e-9)
 
@@ -79,7 +80,7 @@ def test_the_search_spans_four_class_ratios_and_keeps_its_best_model(task, tmp_p
     assert context.facts["scale_pos_weight"] == curve["weight"][curve["pr_auc"] == curve["pr_auc"].max()].min()
 
 
-@pytest.mark.parametrize("name", RESAMPLERS)
+@pytest.mark.parametrize("name", get_args(Resampler))
 def test_a_resampler_changes_the_training_rows_and_still_learns(name, task):
     context, label = Context(), task.splits.train.label
     scores = fit(LightGBM(trees=20, resampler=name), task, context).validation_scores
@@ -112,6 +113,11 @@ def test_a_bad_setting_is_named(settings, named, task):
         fit(LightGBM(**settings), task)
 
 
+def test_a_setting_that_only_lightgbm_refuses_is_a_user_error(task):
+    with pytest.raises(UserError, match=r"LightGBM refused.*num_leaves"):
+        fit(LightGBM(num_leaves=1_000_000), task)
+
+
 def test_the_trees_do_not_import_torch():
     code = "import sys, gnn_tax.baselines.zheng_li, gnn_tax.baselines.strong.model; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -130,12 +136,12 @@ def test_the_seed_and_the_leaf_size_reach_the_binning(monkeypatch, kind):
     context = Context(seed=3)
     fitted = fit(kind(trees=30, min_data_in_leaf=2, **search), task, context)
 
-    codebook, train = fitted.model.codebook, task.splits.train
+    encoder, train = fitted.model.encoder, task.splits.train
     weighting = {"scale_pos_weight": context.facts["scale_pos_weight"]} if search else {"is_unbalance": True}
     params = {"objective": "binary", "min_data_in_leaf": 2, "seed": 3, "bin_construct_sample_cnt": 700, "verbose": -1}
-    data = lgb.Dataset(codebook.matrix(task.inputs.frame(train)), train.label, categorical_feature=codebook.categorical)
+    data = lgb.Dataset(encoder.matrix(task.inputs.frame(train)), train.label, categorical_feature=encoder.categorical)
     expected = lgb.train(params | weighting, data, 30).predict(
-        codebook.matrix(task.inputs.frame(task.splits.validation))
+        encoder.matrix(task.inputs.frame(task.splits.validation))
     )
-    assert fitted.model.booster.feature_importance()[codebook.columns.index("f2_rare")] > 0
+    assert fitted.model.booster.feature_importance()[encoder.columns.index("f2_rare")] > 0
     np.testing.assert_allclose(fitted.validation_scores, expected, atol=1e-9)
