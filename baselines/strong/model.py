@@ -48,7 +48,7 @@ class EnsembleState:
 class StrongLightGBM(FlatModel):
     r"""`model=lightgbm_strong`: an ensemble of boosters on aggregates of all that a GNN may know.
 
-    .. math:: p = \sigma \Big( \sum_m w_m \big( z_m(x) + f_m(x) \big) \Big)
+    .. math:: p = \sigma \left( \sum_m w_m ( z_m(x) + f_m(x) ) \right)
 
     Member :math:`m` has the trees :math:`f_m` and the initial score :math:`z_m`. There are shallow trees and deeper
     ones, each once from the base rate and once from a ridge logistic regression on the same columns. The deeper trees
