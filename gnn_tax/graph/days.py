@@ -99,18 +99,9 @@ class Period:
     unit: str
 
     @classmethod
-    def parse(cls, text: str, setting: str = "period", allow_zero: bool = False) -> "Period":
-        """Read a period such as `1y`, `3m` or `30d`.
-
-        Args:
-            text: The period as written.
-            setting: The name by which a mistake is reported.
-            allow_zero: Whether `0d` is accepted.
-        """
-        match = re.fullmatch(r"(\d{1,4})([ymd])", str(text))
-        if not match or not (int(match[1]) or allow_zero):
-            raise UserError(f"{setting}={text} is not a period. Write it as 1y, 3m or 30d.")
-        return cls(int(match[1]), {"y": "years", "m": "months", "d": "days"}[match[2]])
+    def parse(cls, text: str) -> "Period":
+        """The period written as `text`, a setting that has been checked as a `PeriodText`."""
+        return cls(int(text[:-1]), {"y": "years", "m": "months", "d": "days"}[text[-1]])
 
     def __str__(self) -> str:
         return f"{self.count}{self.unit[0]}"

@@ -23,7 +23,7 @@ def samples_from_events(timeline: Timeline, task: TaskSettings, repeat_positives
     """
     events = timeline.events[task.target]
     dates, owner = events["date"].to_numpy(), events["enterprise_id"].to_numpy()
-    min_age = Period.parse(task.min_age, allow_zero=True)
+    min_age = Period.parse(task.min_age)
 
     def is_sample(day: int) -> np.ndarray:
         return (timeline.founded <= min(min_age.before(day), day - 1)) & (timeline.closed >= day)

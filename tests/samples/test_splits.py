@@ -188,6 +188,6 @@ def test_two_years_of_labels_get_advice_that_can_work():
 
 
 def test_periods_follow_the_calendar():
-    assert to_date(Period.parse("1m", "").after(to_day("2020-01-31"))).isoformat() == "2020-02-29"
-    assert to_date(Period.parse("1y", "").before(to_day("2020-02-29"))).isoformat() == "2019-02-28"
+    assert to_date(Period.parse("1m").after(to_day("2020-01-31"))).isoformat() == "2020-02-29"
+    assert to_date(Period.parse("1y").before(to_day("2020-02-29"))).isoformat() == "2019-02-28"
     assert to_day(20200131) == to_day("2020-01-31")
