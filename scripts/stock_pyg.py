@@ -15,12 +15,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.nn import HeteroConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
-from gnn_tax.baselines.gnns.graph import Layout
-from gnn_tax.encoders.frame import fading
+from gnn_tax.baselines.gnns.graph import GraphSchema
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
-from gnn_tax.nn.attribute_embedding import AttributeLayer
+from gnn_tax.nn import AttributeEmbedding
+from gnn_tax.ops.tensor.decay import decay_weights
 from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.training.loop import probabilities
 
@@ -36,20 +36,20 @@ def clock(device: str) -> float:
 class Batch:
     """One date's whole graph, with its samples."""
 
-    def __init__(self, layout: Layout, inputs: Inputs, samples: Samples, device: str) -> None:
+    def __init__(self, schema: GraphSchema, inputs: Inputs, samples: Samples, device: str) -> None:
         day = int(samples.day[0])
         data = to_hetero_data(inputs.snapshot(day), samples.enterprise, device)
         nodes, self.edge_index = data[ENTERPRISE].n_id, data.edge_index_dict
         frame = inputs.attributes(Rows.on(day, nodes.cpu().numpy()))
-        self.attributes = layout.attributes.numbers(frame, device), layout.attributes.codes(frame, device)
+        self.attributes = schema.attributes.numbers(frame, device), schema.attributes.codes(frame, device)
         self.x = {}
-        for kind in [ENTERPRISE, *layout.links]:
+        for kind in [ENTERPRISE, *schema.links]:
             targets = [index[1] for edge_type, index in self.edge_index.items() if edge_type[2] == kind]
             degrees = [torch.bincount(target, minlength=data[kind].num_nodes) for target in targets]
             self.x[kind] = torch.stack(degrees, 1).log1p()
-        for kind, encoder in layout.events.items():
+        for kind, encoder in schema.events.items():
             attributes = encoder.dense(inputs.event_attributes(kind, data[kind].n_id.cpu().numpy()), device)
-            self.x[kind] = torch.cat([fading(data[kind].age), attributes], 1)
+            self.x[kind] = torch.cat([decay_weights(data[kind].age), attributes], 1)
         self.rows = torch.searchsorted(nodes, torch.tensor(samples.enterprise, dtype=torch.long, device=device))
         self.labels = torch.tensor(samples.label, dtype=torch.float32, device=device)
 
@@ -66,9 +66,9 @@ class Batch:
 
 
 class Network(nn.Module):
-    def __init__(self, layout: Layout, batch: Batch) -> None:
+    def __init__(self, schema: GraphSchema, batch: Batch) -> None:
         super().__init__()
-        self.attributes = AttributeLayer(layout.attributes, CHANNELS)
+        self.attributes = AttributeEmbedding(schema.attributes.width, schema.attributes.cardinalities, CHANNELS)
         self.inputs = nn.ModuleDict({kind: nn.Linear(x.shape[1], CHANNELS) for kind, x in batch.x.items()})
         self.convs = nn.ModuleList(
             HeteroConv({edge_type: SAGEConv(CHANNELS, CHANNELS) for edge_type in batch.edge_index}) for _ in range(3)
@@ -89,7 +89,7 @@ class Network(nn.Module):
 class Stock:
     """`variant` is `plain`, or any of `sparse`, `bf16` and `compile` joined by `+`."""
 
-    layout: Layout
+    schema: GraphSchema
     batches: list[Batch]
     variant: str
     device: str
@@ -97,7 +97,7 @@ class Stock:
 
     def __post_init__(self) -> None:
         torch.manual_seed(0)
-        self.network = Network(self.layout, self.batches[-1]).to(self.device)
+        self.network = Network(self.schema, self.batches[-1]).to(self.device)
         self.forward = self.network
         if "compile" in self.variant:
             self.forward = torch.compile(self.network, dynamic=len(self.batches) > 1)

@@ -13,7 +13,7 @@ from measuring import gigabytes, show
 from stock_pyg import Batch, Stock, clock
 
 from gnn_tax.api import Context, Task, fit, prepare
-from gnn_tax.baselines.gnns.graph import Layout
+from gnn_tax.baselines.gnns.graph import GraphSchema
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.models.contagion import Contagion
 from gnn_tax.sources.simulator import Simulated
@@ -38,7 +38,9 @@ def stopped_at(deadline: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def fastest(layout: Layout, batches: list[Batch], options: argparse.Namespace, deadline: float) -> tuple[Stock, float]:
+def fastest(
+    schema: GraphSchema, batches: list[Batch], options: argparse.Namespace, deadline: float
+) -> tuple[Stock, float]:
     """The variant with the shortest step, and its seconds. The first pass over the dates only warms it up."""
     cuda, tried = options.device != "cpu", []
     for variant in options.variants or (_CUDA_VARIANTS if cuda else ["plain"]):
@@ -46,7 +48,7 @@ def fastest(layout: Layout, batches: list[Batch], options: argparse.Namespace, d
             # Until one has worked there is nothing to go on with, so it may use all of the budget.
             with stopped_at(deadline if tried else options.deadline):
                 started = time.perf_counter()
-                stock = Stock(layout, batches, variant, options.device, options.learning_rate)
+                stock = Stock(schema, batches, variant, options.device, options.learning_rate)
                 warm_up, *passes = (sum(stock.step() for _ in batches) for _ in range(4 if cuda else 2))
             tried.append((stock, min(warm_up, *passes) / len(batches)))
             show(f"  stock {variant}: {tried[-1][1]:.4f} s a step (trial took {time.perf_counter() - started:.1f} s)")
@@ -63,11 +65,11 @@ def fastest(layout: Layout, batches: list[Batch], options: argparse.Namespace, d
 def stock_step(options: argparse.Namespace) -> float:
     """Seconds for one training step on the last training date."""
     task = prepare(Simulated(enterprises=options.enterprises))
-    train, layout = task.splits.train, Layout.fit(task.inputs, task.splits.train)
-    batch = Batch(layout, task.inputs, train[train.day == train.day.max()], options.device)
+    train, schema = task.splits.train, GraphSchema.fit(task.inputs, task.splits.train)
+    batch = Batch(schema, task.inputs, train[train.day == train.day.max()], options.device)
     nodes, edges = sum(map(len, batch.x.values())), sum(index.shape[1] for index in batch.edge_index.values())
     show(f"Stock PyG on the last training date: {nodes:,} nodes, {edges:,} directed edges, {_hardware(options)}")
-    stock, seconds = fastest(layout, [batch], options, options.deadline)
+    stock, seconds = fastest(schema, [batch], options, options.deadline)
     peak = gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     show(f"Stock PyG ({stock.variant}): {seconds:.3f} s a step, peak {peak:.2f} GB on the host")
     return seconds
@@ -108,11 +110,11 @@ def _contagion(task: Task, device: str) -> tuple[list[tuple[float, float]], floa
 def _stock(task: Task, options: argparse.Namespace) -> tuple[float, float]:
     """Its best validation PR-AUC, and the seconds to reach it."""
     train, device, started = task.splits.train, options.device, clock(options.device)
-    layout = Layout.fit(task.inputs, train)
-    batches = [Batch(layout, task.inputs, train[positions], device) for _, positions in train.by_day()]
+    schema = GraphSchema.fit(task.inputs, train)
+    batches = [Batch(schema, task.inputs, train[positions], device) for _, positions in train.by_day()]
     seconds = clock(device) - started
-    validation = Batch(layout, task.inputs, task.splits.validation, device)
-    stock, _ = fastest(layout, batches, options, (time.perf_counter() + options.deadline) / 2)
+    validation = Batch(schema, task.inputs, task.splits.validation, device)
+    stock, _ = fastest(schema, batches, options, (time.perf_counter() + options.deadline) / 2)
     stock.restart()
     best, best_seconds, best_step = 0.0, 0.0, 0
     while stock.steps - best_step < options.patience:

@@ -6,19 +6,25 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from gnn_tax.baselines.gnns.graph import Graph
-from gnn_tax.baselines.gnns.network import Network
-from gnn_tax.baselines.gnns.sampling import Keys, make_block, neighbours, node_of, spans, target_keys
+from gnn_tax.baselines.gnns.graph import CSCGraph
+from gnn_tax.baselines.gnns.network import HeteroGNN
+from gnn_tax.baselines.gnns.sampling import Keys, edge_ranges, make_block, node_of, sample_neighbours, target_keys
 
 
-class Scorer:
-    """Works out once which nodes each layer needs. A chunk has about `chunk` nodes and edges, or is a single hub."""
+class LayerwiseInference:
+    """Works out once which nodes each layer needs, and then scores them with any network of that depth.
 
-    def __init__(self, graph: Graph, layers: int, chunk: int | None = None) -> None:
+    Args:
+        graph: The graph, with the samples to score.
+        layers: The network's depth.
+        chunk: About how many nodes and edges are processed at a time. A larger hub is a chunk of its own.
+    """
+
+    def __init__(self, graph: CSCGraph, layers: int, chunk: int | None = None) -> None:
         self.graph, self.chunk = graph, chunk or (50_000 if graph.device == "cpu" else 2_000_000)
         keys, self.position = target_keys(graph).unique(return_inverse=True)
-        # After `n` layers a viewer's events have reached only nodes within `n` hops of it. Others need no copy of
-        # their own. In the later half of the layers, all that a viewer needs is that near.
+        # After `n` layers a masked enterprise's events have reached only nodes within `n` hops of it. Others need no
+        # copy of their own. In the later half of the layers, all that the enterprise needs is that near.
         self.near: list[Keys] = [] if graph.own_events else [{0: keys[keys >> 32 > 0]}]
         while 0 < len(self.near) < layers / 2:
             self.near.append(self._widen(self.near[-1], layers))
@@ -27,8 +33,8 @@ class Scorer:
             self.needed.insert(0, self._widen(self.needed[0], depth))
 
     @torch.no_grad()
-    def logits(self, network: Network) -> Tensor:
-        """For each row that the graph was built for."""
+    def logits(self, network: HeteroGNN) -> Tensor:
+        """The logit that `network` gives each sample of the graph."""
         graph, states = self.graph, self._empty(0, network)
         for t, keys in self.needed[0].items():
             for some, out in zip(keys.split(self.chunk), states[t].split(self.chunk), strict=True):
@@ -36,12 +42,12 @@ class Scorer:
         for depth, layer in enumerate(network.layers):
             before, states = states, self._empty(depth + 1, network)
             for t, part, keys in self._chunks(self.needed[depth + 1]):
-                block = make_block(graph, {t: keys}, neighbours(graph, {t: keys}))
+                block = make_block(graph, {t: keys}, sample_neighbours(graph, {t: keys}))
                 x = {s: before[s].index_select(0, self._find(s, some, depth)) for s, some in block.nodes.items()}
                 states[t][part] = layer(x, block)[t]
         return torch.cat([network.head(some) for some in states[0].split(self.chunk)])[self.position]
 
-    def _empty(self, depth: int, network: Network) -> dict[int, Tensor]:
+    def _empty(self, depth: int, network: HeteroGNN) -> dict[int, Tensor]:
         needed = self.needed[depth]
         return {t: torch.empty(len(keys), network.channels, device=self.graph.device) for t, keys in needed.items()}
 
@@ -49,7 +55,7 @@ class Scorer:
         return torch.searchsorted(self.needed[depth][node_type], self._merged(node_type, keys, depth))
 
     def _merged(self, node_type: int, keys: Tensor, depth: int) -> Tensor:
-        """`keys`, without their viewer where it makes no difference after `depth` layers."""
+        """`keys`, without their mask where it makes no difference after `depth` layers."""
         if depth >= len(self.near):
             return keys
         near = self.near[depth].get(node_type, keys[:0])
@@ -62,7 +68,9 @@ class Scorer:
         graph, copies = self.graph, defaultdict(list)
         marked = [torch.zeros(size, dtype=torch.bool, device=graph.device) for size in graph.sizes]
         for t, _, keys in self._chunks(targets):
-            sources = [(graph.layout.ends[e][0], some) for e, (some, _) in neighbours(graph, {t: keys}).items()]
+            sources = [
+                (graph.schema.endpoints[e][0], some) for e, (some, _) in sample_neighbours(graph, {t: keys}).items()
+            ]
             for s, some in [(t, keys), *sources]:
                 some = self._merged(s, some, depth)
                 if not graph.own_events:
@@ -75,7 +83,7 @@ class Scorer:
 
     def _chunks(self, targets: Keys) -> Iterator[tuple[int, slice, Tensor]]:
         for t, keys in targets.items():
-            work = sum((degree for _, degree in spans(self.graph, {t: keys}).values()), torch.ones_like(keys))
+            work = sum((degree for _, degree in edge_ranges(self.graph, {t: keys}).values()), torch.ones_like(keys))
             first = 0
             for count in (work.cumsum(0) // self.chunk).unique_consecutive(return_counts=True)[1].tolist():
                 yield t, slice(first, first + count), keys[first : first + count]

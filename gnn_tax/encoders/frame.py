@@ -1,4 +1,4 @@
-"""Feature frames and events as tensors: the input encoding that the networks share."""
+"""A feature frame as the tensors that networks and linear models read."""
 
 from dataclasses import dataclass
 
@@ -7,52 +7,60 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from gnn_tax.features.inputs import Inputs
-from gnn_tax.samples.rows import Rows
+from gnn_tax.encoders.categorical import category_codes, fit_vocabularies
 
 Device = torch.device | str
-# Events fade at these rates, in days. A plain count stands beside them.
-HALF_LIVES = (45.0, 180.0, 360.0, 1440.0)
 _FITTED_ROWS = 100_000
 _QUANTILES = 64
 
 
 @dataclass(frozen=True)
 class FrameEncoder:
-    """Numbers become normal scores, with a flag where they can be empty. Categories become codes, 0 for an
-    empty, rare or new one. Its fields are plain values: `FrameEncoder(**asdict(encoder))` restores it."""
+    r"""Turns numbers into normal scores, as a quantile transformer does, and categories into codes.
 
-    knots: dict[str, list[list[float]]]  # per column: values, and the normal score of each
+    A number :math:`x` becomes :math:`\Phi^{-1}(F(x))`, where :math:`F` is its column's distribution in training,
+    and an empty cell becomes 0. The fields are plain values, so `FrameEncoder(**asdict(encoder))` restores it.
+
+    Args:
+        knots: For each numerical column, some of its values and the normal score of each. Others are interpolated.
+        flagged: The numerical columns that had empty cells in training. Each gets an indicator of them.
+        vocabularies: The categories of each categorical column. Their codes start at 1, and 0 is for any other cell.
+    """
+
+    knots: dict[str, list[list[float]]]
     flagged: list[str]
     vocabularies: dict[str, list[str]]
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, min_count: int = 5, max_categories: int = 2000) -> "FrameEncoder":
-        knots, flagged, vocabularies = {}, [], {}
-        for name, column in frame.items():
-            if isinstance(column.dtype, pd.CategoricalDtype):
-                counts = column.value_counts(sort=False)
-                common = sorted((-count, str(value)) for value, count in counts[counts >= min_count].items())
-                vocabularies[name] = [value for _, value in common[:max_categories]]
-                continue
+        """Fit on training rows.
+
+        Args:
+            frame: Numerical and categorical columns, as `Inputs.attributes` gives them.
+            min_count: A category with fewer rows gets no code of its own.
+            max_categories: The most categories that one column keeps, the commonest first.
+        """
+        knots, flagged = {}, []
+        for name, column in frame.select_dtypes(exclude="category").items():
             values = column.to_numpy(np.float64)
             known = values[np.isfinite(values)]
             knots[name] = _knots(known[:: 1 + len(known) // _FITTED_ROWS])
             if 0 < len(known) < len(values):
                 flagged.append(name)
-        return cls(knots, flagged, vocabularies)
+        return cls(knots, flagged, fit_vocabularies(frame, min_count, max_categories))
 
     @property
     def width(self) -> int:
-        """Columns of `numbers`."""
+        """The number of columns that `numbers` gives."""
         return len(self.knots) + len(self.flagged)
 
     @property
     def cardinalities(self) -> list[int]:
+        """The number of codes of each categorical column, 0 included."""
         return [1 + len(vocabulary) for vocabulary in self.vocabularies.values()]
 
     def numbers(self, frame: pd.DataFrame, device: Device = "cpu") -> Tensor:
-        """[rows, width], float32."""
+        """The normal scores of `frame` and then its indicators of empty cells, `[num_rows, width]`, on `device`."""
         encoded = torch.empty(self.width, len(frame), device=device)
         for number, (name, knots) in enumerate(self.knots.items()):
             values = torch.tensor(frame[name].to_numpy(np.float64), device=device)
@@ -62,22 +70,21 @@ class FrameEncoder:
         return encoded.T.contiguous()
 
     def codes(self, frame: pd.DataFrame, device: Device = "cpu") -> Tensor:
-        """[rows, categorical columns], int32."""
+        """The codes of the categories of `frame`, `[num_rows, num_categorical]` in int32, on `device`."""
         encoded = torch.empty(len(self.vocabularies), len(frame), dtype=torch.int32, device=device)
         for number, (name, vocabulary) in enumerate(self.vocabularies.items()):
-            column = frame[name].array
-            position = pd.Index(vocabulary, dtype=object).get_indexer(column.categories.astype(object))
-            encoded[number] = torch.from_numpy(np.r_[position + 1, 0].astype(np.int32)[column.codes])
+            encoded[number] = torch.from_numpy(category_codes(frame[name], vocabulary) + 1)
         return encoded.T.contiguous()
 
     def dense(self, frame: pd.DataFrame, device: Device = "cpu") -> Tensor:
-        """[rows, dense_width]: the numbers, then a 0/1 column for each known category."""
+        """The `numbers` of `frame` and then its categories one-hot, `[num_rows, dense_width]`, on `device`."""
         codes = self.codes(frame, device)
         hot = [codes[:, [n]] == torch.arange(1, size, device=device) for n, size in enumerate(self.cardinalities)]
         return torch.cat([self.numbers(frame, device), *hot], 1)
 
     @property
     def dense_width(self) -> int:
+        """The number of columns that `dense` gives."""
         return self.width + sum(map(len, self.vocabularies.values()))
 
 
@@ -98,23 +105,3 @@ def _interpolate(values: Tensor, knots: Tensor, scores: Tensor) -> Tensor:
     slope = scores.diff() / knots.diff()
     offset = values - knots.index_select(0, segment)
     return scores.index_select(0, segment).addcmul_(offset, slope.index_select(0, segment)).nan_to_num_(0.0)
-
-
-def fit_event_encoders(inputs: Inputs, train: Rows) -> dict[str, FrameEncoder]:
-    """For each kind of event or known label, fitted on those that the last training date can see."""
-    snapshot = inputs.snapshot(int(train.day.max()))
-    return {
-        kind: FrameEncoder.fit(inputs.event_attributes(kind, events.row), max_categories=12)
-        for kind, events in snapshot.events_and_labels.items()
-    }
-
-
-def fading(age: Tensor) -> Tensor:
-    """[events, 1 + len(HALF_LIVES)]: a one, then what is left of each event at each half-life."""
-    rates = torch.tensor([0.0, *(1 / days for days in HALF_LIVES)], dtype=age.dtype, device=age.device)
-    return torch.exp2(-age[:, None] * rates)
-
-
-def soft_log(values: Tensor, floor: float = 0.02) -> Tensor:
-    """A logarithm that is 0 at 0 and tells small values apart down to about `floor`."""
-    return (values / floor).log1p_().mul_(0.4)

@@ -1,1 +1,1 @@
-"""The model interface and our own model."""
+"""The model interface, what happens around a fit, and our own model."""

@@ -28,23 +28,40 @@ class Learned(Generic[T]):
 
 
 class Model(Validated, ABC):
-    """A model's settings are its constructor's keyword arguments, each kept in an attribute of the same name,
-    as a dataclass does. They must be plain values. To open a saved model, it is built with them and told to `load`.
+    """The interface of every model.
+
+    A model's settings are its constructor's keyword arguments. They are plain values, each kept in an attribute of the
+    same name, as a dataclass does, and they are checked against their annotations. A saved model is opened by
+    constructing it with them and calling `load`.
+
+    Attributes:
+        cpu_only: True for a model that never uses a GPU, which spares `device=auto` the import of torch.
+        memory_factor: Its need of memory on a CPU, relative to LightGBM's. A fit without room is refused at once.
     """
 
     config_group = "model"
-    # True for a model that never uses a GPU, which spares `device=auto` the import of torch.
     cpu_only: ClassVar[bool] = False
-    # Its need of memory on a CPU, relative to LightGBM's. A fit that cannot fit is refused.
     memory_factor: ClassVar[float] = 1
 
     @abstractmethod
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
-        """Learn from `train`. `validation` is for stopping and tuning."""
+        """Learn from the training samples.
+
+        Args:
+            inputs: The features and snapshots that the model may read.
+            train: The samples to learn from.
+            validation: Samples for stopping and choosing only.
+            context: The seed and the device, and where to log.
+        """
 
     @abstractmethod
     def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
-        """The model's own probability for each row, in float64, whatever the order and the other rows."""
+        """The model's own probability for each row, `[num_rows]` in float64, whatever the order and the other rows.
+
+        Args:
+            inputs: The features and snapshots that the model may read. They may be of other data than the fit's.
+            rows: The enterprises and their dates, without labels.
+        """
 
     @abstractmethod
     def save(self, folder: Path) -> None:
@@ -52,4 +69,4 @@ class Model(Validated, ABC):
 
     @abstractmethod
     def load(self, folder: Path, device: str) -> None:
-        """Read what `save` wrote."""
+        """Read what `save` wrote into `folder`, and put it on `device`."""

@@ -1,1 +1,1 @@
-"""Fitting a model."""
+"""The one training loop of every network, and what a fit is given."""

@@ -10,13 +10,18 @@ Log = Callable[[str, float, int], None]
 
 @dataclass
 class Context:
-    """What a fit is given besides data, and where it reports."""
+    """What a fit is given besides data, and where it reports.
+
+    Args:
+        seed: The source of all the model's randomness.
+        device: `cpu`, `cuda` or `cuda:N`. `gnn_tax.fit` also takes `auto`.
+        log: Takes a tag, a value and a step, for TensorBoard. Our models log `train/loss` and `validation/pr_auc`.
+        facts: What the fit chose, for `run.json`. A name that ends in `_cap` marks the run as capped in every report.
+    """
 
     seed: int = 0
     device: str = "cpu"
-    # Takes a tag, a value and a step. Every model logs `train/loss` and `validation/pr_auc`.
     log: Log = lambda tag, value, step: None
-    # Shown with the results: each cap that limited training (its name ends in `_cap`), and what was chosen.
     facts: dict[str, float | int | str] = field(default_factory=dict)
 
 

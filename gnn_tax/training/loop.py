@@ -6,23 +6,30 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.metrics import pr_auc, roc_auc
+from gnn_tax.evaluation.calibration import calibrated_log_loss
+from gnn_tax.evaluation.ranking import Ranking
 from gnn_tax.training.context import Context
-from gnn_tax.training.step import Schedule, Stepper
+from gnn_tax.training.step import Schedule, TrainStep
 
 __all__ = ["Sampler", "Schedule", "probabilities", "seeded", "train"]
 
 
 class Sampler:
-    """Draws batches of row numbers on the device, passing over each class in a fresh order every time.
+    r"""Draws batches of row numbers on the labels' device, passing over each class in a fresh order every time.
 
-    With `positive_share`, rarer positives are drawn that often. Adding `offset` to the logits in the loss then
-    keeps the network's own output at the true prior.
+    Where positives are oversampled from their base rate :math:`\pi` to a share :math:`s`, the loss adds the `offset`
+    :math:`\operatorname{logit} s - \operatorname{logit} \pi` to the logits, so the output stays calibrated.
+
+    Args:
+        labels: 0 or 1, `[num_rows]`.
+        batch_size: The number of rows in a batch, or all rows if there are fewer.
+        positive_share: The share :math:`s`, which applies only if positives are rarer than that.
     """
 
     def __init__(self, labels: Tensor, batch_size: int, positive_share: float | None = None) -> None:
@@ -37,10 +44,11 @@ class Sampler:
         self.offset = math.log(counts[1] / counts[0]) - math.log(rate / (1 - rate))
 
     def draw(self) -> Tensor:
+        """The next batch, `[batch_size]`."""
         return torch.cat([next(stream) for stream in self._streams])
 
     def loss(self, logits: Tensor, rows: Tensor) -> Tensor:
-        """`logits` is [rows], or [rows, members] for an ensemble whose members each get their own loss."""
+        """The log loss on the batch `rows`, of `logits` that are `[batch_size]` or `[batch_size, members]`."""
         logits = logits.float().reshape(len(rows), -1) + self.offset
         return binary_cross_entropy_with_logits(logits, self.labels[rows, None].expand_as(logits))
 
@@ -61,13 +69,20 @@ def train(
     validation_labels: np.ndarray,
     schedule: Schedule,
     context: Context,
-    validation_weights: np.ndarray | None = None,
+    negative_weight: int = 1,
 ) -> None:
-    """Minimise `step_loss` with AdamW, and leave `network` in eval mode at its best validation.
+    """Train with AdamW and early stopping, and leave the network in eval mode at its best validation.
 
-    `validation_scores` gives probabilities. Whole-number `validation_weights` say how many rows each stands for.
+    Args:
+        network: The module whose parameters are trained, and whose best state is restored.
+        step_loss: Draws a batch and returns its loss.
+        validation_scores: Returns a probability for each validation row. It is called in eval mode, without gradients.
+        validation_labels: The labels of those rows.
+        schedule: How long to train, how fast, and what to select by.
+        context: Takes the logged metrics, and the facts `steps`, `best_step` and `steps_cap`.
+        negative_weight: The sample weight of each validation negative, if they were subsampled.
     """
-    take_step = Stepper(network, step_loss, schedule, context.device)
+    take_step = TrainStep(network, step_loss, schedule, context.device)
     best, best_step, best_state = -math.inf, 0, {}
     losses: list[Tensor] = []
     for step in track(range(1, schedule.max_steps + 1), "Training"):
@@ -80,7 +95,7 @@ def train(
         losses.clear()
         network.eval()
         with torch.no_grad():
-            metrics = _metrics(validation_labels, validation_scores(), validation_weights)
+            metrics = _metrics(validation_labels, validation_scores(), negative_weight)
         for name, value in metrics.items():
             context.log(f"validation/{name}", value, step)
         quality = metrics[schedule.select_by] * (-1 if schedule.select_by.endswith("loss") else 1)
@@ -95,35 +110,27 @@ def train(
         context.facts["steps_cap"] = step
 
 
-def _metrics(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> dict[str, float]:
+def _metrics(labels: np.ndarray, scores: np.ndarray, negative_weight: int) -> dict[str, float]:
     if not np.isfinite(scores).all():
         raise UserError("Training diverged. Lower the model's learning_rate.")
-    weights = np.ones(len(labels), int) if weights is None else weights
-
-    def loss(probability: np.ndarray) -> float:
-        return -np.average(np.log(np.where(labels == 1, probability, 1 - probability).clip(1e-12)), weights=weights)
-
-    # Shifting the odds to the right total takes a drift of the base rate out of the loss.
-    odds = scores / (1 - scores).clip(1e-12)
-    for _ in range(10):
-        odds = odds * (weights @ labels) / max(weights @ (odds / (1 + odds)), 1e-12)
-    ranked = np.repeat(labels, weights), np.repeat(scores, weights)
+    weights, clipped = np.where(labels == 1, 1, negative_weight), scores.clip(1e-12, 1 - 1e-12)
+    ranking = Ranking.of(np.repeat(labels, weights), np.repeat(scores, weights))
     return {
-        "pr_auc": pr_auc(*ranked),
-        "roc_auc": roc_auc(*ranked),
-        "loss": loss(scores),
-        "calibrated_loss": loss(odds / (1 + odds)),
+        "pr_auc": float(ranking.pr_auc()),
+        "roc_auc": float(ranking.roc_auc()),
+        "loss": -np.average(np.log(np.where(labels == 1, clipped, 1 - clipped)), weights=weights),
+        "calibrated_loss": calibrated_log_loss(labels, logit(clipped), weights),
     }
 
 
 @contextlib.contextmanager
 def seeded(context: Context) -> Iterator[None]:
-    """Seed torch for one fit, and give the caller's random state back afterwards."""
+    """Seed torch from `context` for one fit, and give the caller's random state back afterwards."""
     with torch.random.fork_rng([] if context.device == "cpu" else [torch.device(context.device)]):
         torch.manual_seed(context.seed)
         yield
 
 
 def probabilities(logits: Tensor) -> np.ndarray:
-    """From [rows], or from an ensemble's [rows, members], in float64 so that high scores do not tie."""
+    """From `logits` of `[num_rows]` or `[num_rows, members]` to the mean probability, in float64 against ties."""
     return logits.double().sigmoid().reshape(len(logits), -1).mean(1).cpu().numpy()

@@ -3,53 +3,70 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from gnn_tax.errors import UserError
-
-_BEFORE_RECORDING = 3  # steps, in which CUDA's libraries and the optimiser set themselves up
+_WARM_UP = 3  # steps, in which CUDA's libraries and the optimiser set themselves up
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How a network is trained.
+
+    Args:
+        max_steps: The most steps of the optimiser.
+        check_every: The number of steps between validations.
+        patience: The number of validations without a gain after which training stops.
+        learning_rate: AdamW's.
+        weight_decay: AdamW's.
+        cosine: Whether the rate warms up and then decays to zero at `max_steps`, instead of staying constant.
+        clip: The largest norm of the gradient.
+        select_by: The validation metric that chooses the best step.
+        mixed_precision: Whether steps on CUDA use bfloat16.
+        cuda_graph: Whether one step is captured as a CUDA graph and replayed. Every step must then have the same shapes
+            and stay on the device.
+    """
+
     max_steps: int
-    check_every: int  # steps between validations
-    patience: int  # validations without improvement before stopping
+    check_every: int
+    patience: int
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
-    cosine: bool = False  # warm up, then decay to zero at `max_steps`; otherwise the rate is constant
-    clip: float | None = None  # largest gradient norm
-    select_by: str = "pr_auc"  # or "loss", or "calibrated_loss"
-    mixed_precision: bool = False  # bfloat16 in training steps, on CUDA only
-    # On CUDA, record one step as a graph and replay it. Every step must have the same shapes and stay on the device.
-    replay: bool = False
-
-    def __post_init__(self) -> None:
-        for name in ("max_steps", "check_every", "patience", "learning_rate"):
-            if not isinstance(getattr(self, name), int | float) or getattr(self, name) <= 0:
-                raise UserError(f"The model's {name}={getattr(self, name)} must be a number above zero.")
+    cosine: bool = False
+    clip: float | None = None
+    select_by: Literal["pr_auc", "loss", "calibrated_loss"] = "pr_auc"
+    mixed_precision: bool = False
+    cuda_graph: bool = False
 
     def rate(self, step: int) -> float:
+        """The learning rate at `step`, counted from 1."""
         if not self.cosine:
             return self.learning_rate
         done = (step - 0.5) / self.max_steps
         return self.learning_rate * min(done / 0.05, 0.5 + 0.5 * math.cos(math.pi * done))
 
 
-class Stepper:
-    """Small networks keep a GPU waiting for Python to launch each kernel. A recorded step is a single launch."""
+class TrainStep:
+    """A step of AdamW. Small networks keep a GPU waiting for Python to launch each kernel, and a CUDA graph does not.
+
+    Args:
+        network: The module whose parameters are trained.
+        loss: Draws a batch and returns its loss.
+        schedule: The optimiser's settings.
+        device: The network's device.
+    """
 
     def __init__(self, network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule, device: str) -> None:
         self.network, self.loss, self.schedule, self.cuda = network, loss, schedule, device != "cpu"
-        self.replay = schedule.replay and self.cuda
+        self.capture = schedule.cuda_graph and self.cuda
         self.rate = torch.tensor(float(schedule.learning_rate), device=device)
         self.optimizer = torch.optim.AdamW(
-            network.parameters(), self.rate, weight_decay=schedule.weight_decay, fused=True, capturable=self.replay
+            network.parameters(), self.rate, weight_decay=schedule.weight_decay, fused=True, capturable=self.capture
         )
-        self.recorded: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
-        self.stream = torch.cuda.Stream(device) if self.replay else None
+        self.captured: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
+        self.stream = torch.cuda.Stream(device) if self.capture else None
 
     def __call__(self, step: int) -> Tensor:
         """Take step number `step`, counted from 1, and return its loss."""
@@ -57,9 +74,9 @@ class Stepper:
         if self.stream is None:
             return self._step()
         with torch.cuda.device(self.rate.device):
-            return self._set_up(self.stream) if step <= _BEFORE_RECORDING else self._replay(self.stream)
+            return self._warm_up(self.stream) if step <= _WARM_UP else self._replay(self.stream)
 
-    def _set_up(self, stream: torch.cuda.Stream) -> Tensor:
+    def _warm_up(self, stream: torch.cuda.Stream) -> Tensor:
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             loss = self._step()
@@ -67,18 +84,18 @@ class Stepper:
         return loss
 
     def _replay(self, stream: torch.cuda.Stream) -> Tensor:
-        if self.recorded is None:
+        if self.captured is None:
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, stream=stream):
-                self.recorded = graph, self._step()
-        graph, loss = self.recorded
+                self.captured = graph, self._step()
+        graph, loss = self.captured
         graph.replay()
         return loss.clone()
 
     def _step(self) -> Tensor:
         self.optimizer.zero_grad()
         mixed = self.cuda and self.schedule.mixed_precision
-        with torch.autocast("cuda" if self.cuda else "cpu", torch.bfloat16, mixed, cache_enabled=not self.replay):
+        with torch.autocast("cuda" if self.cuda else "cpu", torch.bfloat16, mixed, cache_enabled=not self.capture):
             loss = self.loss()
         loss.backward()
         if self.schedule.clip:

@@ -1,6 +1,7 @@
 """What every model in conf/model promises. A new YAML file joins this suite by being there."""
 
 import functools
+import json
 import zipfile
 from dataclasses import asdict
 
@@ -10,6 +11,7 @@ import pytest
 from hydra.utils import get_class
 
 from gnn_tax.api import Context, FeatureSet, Fitted, TaskSettings, fit, prepare
+from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.graph.days import to_day
 from gnn_tax.tables.build import make_tables
@@ -60,6 +62,33 @@ def test_the_yaml_holds_the_defaults_of_the_class(name):
     kind = get_class(settings.pop("_target_"))
     assert asdict(kind()) == settings
     assert {parameter.split(".")[0] for parameter in search} <= set(settings)
+
+
+@every_model
+def test_every_setting_refuses_nonsense_at_once_by_name(name):
+    kind = get_class(config(name)[0]["_target_"])
+    for key, default in asdict(kind()).items():
+        for value in ["nonsense", -1, np.nan, *([2.5, True] if type(default) is int else [])]:
+            with pytest.raises(UserError, match=f"model.{key}"):
+                kind(**{key: value})
+
+
+@every_model
+def test_numpys_scalars_become_pythons(name):
+    kind = get_class(config(name)[0]["_target_"])
+    defaults = asdict(kind())
+    scalars = {key: np.array(value)[()] for key, value in defaults.items() if isinstance(value, int | float)}
+    assert json.dumps(asdict(kind(**scalars))) == json.dumps(defaults)
+
+
+@every_model
+def test_an_unfitted_model_says_so(name, tmp_path):
+    task = task_of("attribute")
+    with pytest.raises(UserError, match="not fitted"):
+        build(name).score(task.inputs, task.splits.test.rows)
+    with pytest.raises(UserError, match="not fitted"):
+        build(name).save(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @every_model

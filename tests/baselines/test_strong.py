@@ -12,8 +12,8 @@ from gnn_tax.baselines.strong import model as strong_model
 from gnn_tax.baselines.strong.design import DesignEncoder
 from gnn_tax.baselines.strong.features import StrongFeatures
 from gnn_tax.baselines.strong.sampling import importance_sample
-from gnn_tax.encoders.frame import HALF_LIVES
 from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.ops.tensor.decay import HALF_LIVES
 from gnn_tax.tables.build import make_tables
 from tests.baselines.catalogue import build
 from tests.toy import TEST_DATE, toy, with_labels

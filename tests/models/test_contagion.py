@@ -55,7 +55,7 @@ def test_contacts_too_large_to_list_still_carry_events():
     assert roc_auc(task.splits.test.label, fitted.raw_scores(task.inputs, task.splits.test)) > 0.95
 
 
-def test_thinning_and_oversampling_keep_the_true_prior():
+def test_subsampling_and_oversampling_keep_the_base_rate():
     task = gnn_tax.prepare(chains("event"), "f1_f2", gnn_tax.TaskSettings(as_of="2020-01-01"))
     context = gnn_tax.Context()
     fitted = gnn_tax.fit(Contagion(steps=60, max_negatives=200, positive_share=0.8), task, context)
@@ -65,7 +65,7 @@ def test_thinning_and_oversampling_keep_the_true_prior():
 
 @pytest.mark.parametrize("capacity", [5, 6, 40])
 def test_padding_goes_to_the_last_list_alone(capacity):
-    ragged = Ragged.grouped(torch.arange(9)[:, None], torch.tensor([0, 0, 0, 2, 2, 3, 3, 3, 3]), 4)
+    ragged = Ragged(torch.arange(9)[:, None], torch.tensor([0, 3, 3, 5, 9]))
     values, owner = ragged.select(torch.tensor([2, 1, 0, 3]), capacity)
     assert values[:5, 0].tolist() == [3, 4, 0, 1, 2]
     assert owner.tolist() == [0, 0, 2, 2, 2] + [3] * (capacity - 5)
@@ -90,6 +90,6 @@ def test_a_replayed_step_learns_what_a_plain_one_does(monkeypatch):
         return [value for tag, value in logged if tag == "train/loss"]
 
     replayed = losses()
-    monkeypatch.setattr(step, "_BEFORE_RECORDING", 1000)
+    monkeypatch.setattr(step, "_WARM_UP", 1000)
     assert replayed == pytest.approx(losses(), rel=0.01)
     assert replayed[-1] < replayed[0] - 0.2  # the loss includes the prior, which stays

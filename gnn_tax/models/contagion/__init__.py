@@ -1,4 +1,4 @@
-"""Our graph network. docs/contagion.md describes it."""
+"""Our graph network: neighbour aggregates that are computed once per date, and a small ensemble that reads them."""
 
 from gnn_tax.models.contagion.model import Contagion
 

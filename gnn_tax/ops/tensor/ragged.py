@@ -1,4 +1,4 @@
-"""Lists of varying length, held as one tensor and a pointer to where each starts."""
+"""Lists of varying length, held as one tensor and a pointer to where each list starts, as in a CSR matrix."""
 
 from dataclasses import dataclass
 
@@ -7,42 +7,65 @@ from torch import Tensor
 from torch_geometric.utils import cumsum
 
 
-@dataclass(frozen=True)
-class Ragged:
-    values: Tensor  # [items, columns]
-    pointer: Tensor  # [lists + 1]
+def expand_ranges(start: Tensor, count: Tensor, total: int | None = None) -> tuple[Tensor, Tensor]:
+    """List the elements of many ranges at once.
 
-    @classmethod
-    def grouped(cls, values: Tensor, owner: Tensor, lists: int) -> "Ragged":
-        """`owner` [items] is ascending."""
-        return cls(values, cumsum(torch.bincount(owner, minlength=lists)))
+    Args:
+        start: The first element of each range, `[num_ranges]`.
+        count: The length of each range, `[num_ranges]`.
+        total: The sum of `count`, if it is known. That spares a wait for the GPU.
 
-    @classmethod
-    def join(cls, parts: list["Ragged"]) -> "Ragged":
-        sizes = torch.cat([part.pointer.diff() for part in parts])
-        return cls(torch.cat([part.values for part in parts]), cumsum(sizes))
-
-    def sizes(self, lists: Tensor) -> Tensor:
-        return self.pointer[lists + 1] - self.pointer[lists]
-
-    def select(self, lists: Tensor, capacity: int | None = None) -> tuple[Tensor, Tensor]:
-        """The items of `lists`, and each one's position in `lists`.
-
-        With `capacity` there are exactly that many, the last list being cut or padded with arbitrary items. The
-        shapes are then known without asking the GPU.
-        """
-        start, count = self.pointer[lists], self.sizes(lists)
-        if capacity is None:
-            item, owner = expand(start, count)
-        else:
-            position, end = torch.arange(capacity, device=lists.device), count.cumsum(0)
-            owner = torch.searchsorted(end[:-1], position, right=True)
-            item = (position + (start - end + count)[owner]).clamp_(max=len(self.values) - 1)
-        return self.values.index_select(0, item), owner
-
-
-def expand(start: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
-    """All of the ranges from `start` to `start + count` in one tensor, and the number of each element's range."""
-    owner = torch.repeat_interleave(count)
+    Returns:
+        The elements, and the number of each one's range, both `[total]`.
+    """
+    owner = torch.repeat_interleave(count, output_size=total)
     shift = start - count.cumsum(0) + count
     return torch.arange(len(owner), device=owner.device) + shift.index_select(0, owner), owner
+
+
+def index_to_ptr(index: Tensor, size: int) -> Tensor:
+    """Where each of `size` lists starts, `[size + 1]`, given the `index` of each item's list."""
+    return cumsum(torch.bincount(index, minlength=size))
+
+
+def select_lists(ptr: Tensor, lists: Tensor) -> tuple[Tensor, Tensor]:
+    """The positions of the items of some `lists` under `ptr`, and for each item its list's position in `lists`."""
+    return expand_ranges(ptr[lists], ptr[lists + 1] - ptr[lists])
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Lists of feature vectors.
+
+    Args:
+        values: The items of all lists, one list after another, `[num_items, num_features]`.
+        ptr: Where each list starts, and the last one ends, `[num_lists + 1]`.
+    """
+
+    values: Tensor
+    ptr: Tensor
+
+    @classmethod
+    def cat(cls, parts: list["Ragged"]) -> "Ragged":
+        """The lists of all `parts`, in order."""
+        return cls(torch.cat([part.values for part in parts]), cumsum(torch.cat([part.ptr.diff() for part in parts])))
+
+    def select(self, lists: Tensor, capacity: int | None = None) -> tuple[Tensor, Tensor]:
+        """Gather the items of some lists.
+
+        Args:
+            lists: The lists' numbers.
+            capacity: If given, there are exactly so many items, the last list being cut or padded with arbitrary ones.
+                The shapes are then known without asking the GPU.
+
+        Returns:
+            The items, `[num_items, num_features]`, and the position in `lists` of each one's list, `[num_items]`.
+        """
+        if capacity is None:
+            item, owner = select_lists(self.ptr, lists)
+        else:
+            stop = self.ptr[lists + 1]
+            position, end = torch.arange(capacity, device=lists.device), (stop - self.ptr[lists]).cumsum(0)
+            owner = torch.searchsorted(end[:-1], position, right=True)
+            item = (position + (stop - end)[owner]).clamp_(max=len(self.values) - 1)
+        return self.values.index_select(0, item), owner

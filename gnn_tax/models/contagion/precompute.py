@@ -1,0 +1,122 @@
+"""Precomputed neighbour aggregation: from a snapshot to all that the network reads of each sample."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from gnn_tax.encoders.frame import FrameEncoder
+from gnn_tax.encoders.ridge_pca import RidgePCA
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
+from gnn_tax.models.contagion.contacts import ContactAggregates
+from gnn_tax.models.contagion.events import EventFeatures
+from gnn_tax.models.contagion.neighbours import NeighbourPairs
+from gnn_tax.ops.tensor.ragged import Ragged
+from gnn_tax.samples.rows import Rows
+
+_CHUNK = 32_768  # samples at a time: enough to fill a CPU, few enough to stay near its cache
+_CHUNK_CUDA = 1_048_576
+_COMPARED = 4  # categorical attributes in which an enterprise is compared with its neighbours
+
+
+class SampleFeatures(NamedTuple):
+    """The network's input. Each tensor is `[num_samples, num_features]`.
+
+    Args:
+        macro: The region's indicators, F1.
+        numbers: The encoded numerical attributes.
+        codes: The codes of the categorical attributes.
+        own: The enterprise's own events, and its degrees.
+        ties: A list of contacts and a list of neighbours for each sample, or nothing if the graph is not used.
+    """
+
+    macro: Tensor
+    numbers: Tensor
+    codes: Tensor
+    own: Tensor
+    ties: tuple[Ragged, ...]
+
+    @classmethod
+    def cat(cls, parts: list["SampleFeatures"]) -> "SampleFeatures":
+        """The samples of all `parts`, in order."""
+        *dense, ties = zip(*parts, strict=True)
+        return cls._make([*map(torch.cat, dense), tuple(Ragged.cat(list(same)) for same in zip(*ties, strict=True))])
+
+
+@dataclass
+class ContagionState:
+    """What a fit decides besides weights.
+
+    Args:
+        macro: The encoder of F1.
+        attributes: The encoder of F2.
+        events: The encoder of each kind of event's attributes.
+        reach: The model's `reach`, as chosen for this data.
+        shape: The arguments of `ContagionNetwork` that depend on the data.
+    """
+
+    macro: FrameEncoder
+    attributes: FrameEncoder
+    events: dict[str, FrameEncoder]
+    reach: int
+    shape: dict[str, Any] = field(default_factory=dict)
+
+
+class Precompute:
+    """Takes the sums over the first hops once per date, so that a training step costs the same on any graph.
+
+    Args:
+        state: The fitted encoders.
+        close_size: The model's `close_size`.
+        device: Where the sums are taken and kept.
+
+    Attributes:
+        ridge_pca: Reduces the attributes that an enterprise sends. It is to be fitted or loaded before use.
+    """
+
+    def __init__(self, state: ContagionState, close_size: int, device: str) -> None:
+        self.state, self.close_size, self.device = state, close_size, device
+        self.ridge_pca = RidgePCA(state.attributes).to(device)
+
+    def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
+        """The numbers and the codes of the attributes in `frame`."""
+        return self.state.attributes.numbers(frame, self.device), self.state.attributes.codes(frame, self.device)
+
+    def chunks(self, inputs: Inputs, rows: Rows) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
+        """The features that `inputs` gives some of `rows` at a time, date by date, with the positions of those rows."""
+        for day, positions in rows.by_day():
+            yield from self._chunks_of_day(inputs, day, rows.enterprise[positions], positions)
+
+    def _chunks_of_day(
+        self, inputs: Inputs, day: int, enterprise: np.ndarray, positions: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
+        graph = to_hetero_data(inputs.snapshot(day), enterprise, self.device)
+        for kind, encoder in self.state.events.items():
+            graph[kind].x = encoder.dense(inputs.event_attributes(kind, graph[kind].n_id.cpu().numpy()), self.device)
+        nodes, events = graph[ENTERPRISE].n_id, EventFeatures(graph)
+        targets = torch.searchsorted(nodes, torch.tensor(enterprise, device=self.device))
+        frame = inputs.attributes(Rows.on(day, nodes.cpu().numpy()))
+        numbers, codes = self.encode(frame)
+        macro = self.state.macro.dense(frame.filter(regex="^f1_").take(targets.cpu().numpy()), self.device)
+        routes: list[ContactAggregates | NeighbourPairs] = []
+        if graph.link_kinds or graph.relation_kinds:
+            finest = np.argsort(-np.array(self.state.attributes.cardinalities), kind="stable")[:_COMPARED].tolist()
+            graph[ENTERPRISE].x, graph[ENTERPRISE].category = self.ridge_pca(numbers, codes), codes[:, finest]
+            contacts = ContactAggregates(graph, events)
+            routes = [contacts, NeighbourPairs(graph, contacts, self.close_size, self.state.reach)]
+        del graph, frame
+
+        step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA
+        for some in (slice(start, start + step) for start in range(0, len(targets), step)):
+            target = targets[some]
+            # Row 0 is that of an enterprise with no events.
+            own = events.own.index_select(0, events.row[target] * inputs.features.own_events)
+            degrees = [degree[target, None].float().log1p_() for route in routes for degree in route.degrees]
+            attributes = numbers.index_select(0, target), codes.index_select(0, target)
+            ties = tuple(route.tie_features(target) for route in routes)
+            yield positions[some], SampleFeatures(macro[some], *attributes, torch.cat([own, *degrees], 1), ties)
