@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.days import DateLike, as_day
 from gnn_tax.graph.snapshot import Events, Snapshot
 from gnn_tax.graph.subgraph import k_hop_subgraph
 from gnn_tax.models.fitted import Fitted
@@ -37,8 +38,8 @@ class PerturbedInputs(Inputs):
         """Perturb `inputs` with `graph` and `columns`. The cache is dropped, since it belongs to the true graph."""
         return cls(inputs.timeline, inputs.features, inputs.task, inputs.schema, None, columns, graph=graph)
 
-    def snapshot(self, day: int) -> Snapshot:
-        if day != self.graph.day:
+    def snapshot(self, day: DateLike) -> Snapshot:
+        if as_day(day) != self.graph.day:
             return super().snapshot(day)
         # A model may narrow the schema to look at less.
         links = {kind: self.graph.links[kind] for kind in self.schema.links}

@@ -17,6 +17,8 @@ _STATE_KEYS: dict[str, dict[str, str]] = {
 _WEIGHT_KEYS: dict[str, str] = {
     r"^prior$": "base_logit",
     r"^layout\.": "embedding.",
+    r"^profile$": "ridge_pca",
+    r"^rates$": "target_encoding",
     r"\battributes\.bends$": "attributes.bin_weight",
     r"\battributes\.steps$": "attributes.bin_edges",
 }

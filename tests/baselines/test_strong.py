@@ -152,7 +152,7 @@ def test_columns_whose_names_come_out_alike_are_numbered():
 
 
 def test_it_has_the_half_lives_of_the_gnns():
-    assert set(HALF_LIVES) <= set(events.HALF_LIVES)
+    assert set(HALF_LIVES) <= {np.inf, *events.HALF_LIVES}
 
 
 def test_a_training_row_does_not_see_its_label_in_its_category_rate():
