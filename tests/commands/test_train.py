@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -95,6 +96,19 @@ def test_changed_data_is_redone_and_the_old_run_kept(cli, rule, toy_folder):
     (kept,) = Path("run/.superseded").iterdir()
     assert open_run(kept).record["fingerprint"] == old != open_run("run").record["fingerprint"]
     assert find_runs(".") == [Path("run")]
+
+
+def test_checksums_are_read_only_for_a_run_that_may_be_kept(cli, rule, toy_folder, monkeypatch):
+    shutil.copytree(toy_folder, "tables")
+    line = f"train {rule} data.path=tables hydra.run.dir=run"
+    cli(line)
+    verify = Mock(return_value=[])
+    monkeypatch.setattr("gnn_tax.runs.folder.find_damaged", verify)
+    Path("tables/relations.parquet").unlink()
+    cli(line)
+    assert verify.call_count == 1  # the new run, for the summary
+    cli(line)
+    assert verify.call_count == 3
 
 
 def test_python_and_the_command_line_make_the_same_run(cli):
