@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
+from gnn_tax.ops.ragged import run_starts
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.findings import Findings
 
@@ -20,11 +21,6 @@ def group_numbers(*columns: c.Column) -> np.ndarray:
             numbers = np.unique(numbers, return_inverse=True)[1]
         numbers = numbers * len(coded.dictionary) + coded.indices.to_numpy()
     return numbers
-
-
-def run_starts(ordered: np.ndarray) -> np.ndarray:
-    """A mask of the values in `ordered` that differ from the one before."""
-    return np.concatenate([np.ones(min(1, len(ordered)), bool), ordered[1:] != ordered[:-1]])
 
 
 def merge_groups(table: pa.Table, group: np.ndarray) -> tuple[pa.Table, list[tuple[str, np.ndarray, pa.Array]]]:

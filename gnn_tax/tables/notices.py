@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gnn_tax.ops.ragged import run_starts
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.dates import to_days
-from gnn_tax.tables.duplicates import group_numbers, run_starts
+from gnn_tax.tables.duplicates import group_numbers
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.typed import TypedTable
 from gnn_tax.tables.words import pattern

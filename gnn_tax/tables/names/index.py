@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gnn_tax.ops.ragged import expand_ranges, run_starts
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.dates import UNDATED
-from gnn_tax.tables.duplicates import run_starts
 from gnn_tax.tables.names.keys import loose_key, name_key, placeless_key
 from gnn_tax.tables.names.typos import deletion_hashes, is_typo
 
@@ -155,6 +155,5 @@ class NameIndex:
 def equal_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every (i, j) for which item i of `left` equals item j of `right`, which is sorted."""
     start = np.searchsorted(right, left)
-    count = np.searchsorted(right, left, side="right") - start
-    i = np.repeat(np.arange(len(left)), count)
-    return i, np.arange(len(i)) + np.repeat(start - (np.cumsum(count) - count), count)
+    j, i = expand_ranges(start, np.searchsorted(right, left, side="right") - start)
+    return i, j
