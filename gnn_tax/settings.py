@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
 from gnn_tax.errors import UserError
@@ -69,7 +70,9 @@ def validate(key: str, value: Any, hint: Any) -> Any:
             `1e6` as a whole number.
         hint: The annotation. A validator in it raises `ValueError("must be ...")`. An unknown type passes any value.
     """
-    plain = value.tolist() if hasattr(type(value), "tolist") and hint not in (Any, object) else value
+    # NumPy would give a time in nanoseconds as a plain number.
+    is_numpy = isinstance(value, np.ndarray | np.generic) and not isinstance(value, np.datetime64)
+    plain = value.tolist() if is_numpy and hint not in (Any, object) else value
     try:
         converted = TypeAdapter(hint, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(plain)
     except PydanticUserError:

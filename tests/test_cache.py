@@ -49,7 +49,7 @@ def test_a_failed_fill_and_older_code_leave_nothing_to_reuse(tmp_path, monkeypat
 
 
 def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_WORTH_CACHING", 0)
+    monkeypatch.setattr(inputs, "_MIN_ROWS_TO_CACHE", 0)
     write_tables(make_tables(**toy()), tmp_path / "data", format="csv")
     source, events = Folder(tmp_path / "data"), tmp_path / "data" / "events.csv"
     for edit in (False, True):
@@ -68,7 +68,7 @@ def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_WORTH_CACHING", 0)
+    monkeypatch.setattr(inputs, "_MIN_ROWS_TO_CACHE", 0)
     write_tables(make_tables(**toy(150)), tmp_path / "data", format="csv")
     return Folder(tmp_path / "data")
 

@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 
 from gnn_tax.ops.related import sum_over_relations
 from gnn_tax.runs.tensorboard_logger import TensorBoardLogger
-from gnn_tax.tables.cells import composed, half_width
+from gnn_tax.tables.cells import compose_accents, half_width
 from scripts.lowest_versions import lowest_versions
 
 DECLARED = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
@@ -51,7 +51,7 @@ def test_a_relation_in_both_directions_counts_once():
 
 
 def test_letters_and_their_marks_are_composed():
-    assert composed(pa.array(["Zoe\u0308", "\u1112\u1161\u11ab"])).to_pylist() == ["Zo\u00eb", "\ud55c"]
+    assert compose_accents(pa.array(["Zoe\u0308", "\u1112\u1161\u11ab"])).to_pylist() == ["Zo\u00eb", "\ud55c"]
     assert half_width(pa.array(["\uff76\uff9e"])).to_pylist() == ["\u30ac"]
 
 

@@ -17,7 +17,7 @@ from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import Events, Snapshot
 from gnn_tax.ops.contacts import quantize
 from gnn_tax.ops.decay import decay_weights
-from gnn_tax.ops.ragged import segment_sum_matrix
+from gnn_tax.ops.sparse import segment_sum_matrix
 
 # In days. They include the GNNs' own.
 HALF_LIVES = (45, 90, 180, 360, 720, 1440)

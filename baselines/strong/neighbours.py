@@ -11,7 +11,8 @@ from gnn_tax.baselines.strong.ties import close_ties, confirmed_links, sibling_l
 from gnn_tax.evaluation.ranking import ratio
 from gnn_tax.graph.snapshot import Links, Snapshot
 from gnn_tax.ops.contacts import SharedContacts, quantize
-from gnn_tax.ops.ragged import segment_max, segment_sum_matrix
+from gnn_tax.ops.ragged import segment_max
+from gnn_tax.ops.sparse import segment_sum_matrix
 
 
 class NeighbourAggregator:

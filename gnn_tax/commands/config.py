@@ -24,14 +24,22 @@ from yaml import YAMLError, safe_dump
 
 from gnn_tax.commands.quoting import escape_interpolation, quote_text
 from gnn_tax.errors import UserError
+from gnn_tax.settings import validate
 
 
-def compose(name: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """The config of the command `name` under its `arguments`, resolved, in plain dicts and lists."""
+def compose(name: str, arguments: Sequence[str], hints: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A command's config under the overrides of its command line, resolved into plain dictionaries and lists.
+
+    Args:
+        name: The command, whose defaults are in `conf/NAME.yaml`.
+        arguments: What followed its name on the command line.
+        hints: The annotations against which its own settings are checked.
+    """
     line = CommandLine(name, arguments)
-    config = line.compose(line.overrides)
-    line.show_if_asked(config)
-    return plain(config)
+    composed = line.compose(line.overrides)
+    line.show_if_asked(composed)
+    config = resolve_config(composed)
+    return config | {key: validate(key, config[key], hint) for key, hint in (hints or {}).items()}
 
 
 class CommandLine:
@@ -82,7 +90,7 @@ class CommandLine:
         if self.flags.cfg:
             whole = cast(dict, OmegaConf.to_container(config, enum_to_str=True))
             hydra = {"hydra": whole.pop("hydra")}
-            job = plain(config) if self.flags.resolve else whole
+            job = resolve_config(config) if self.flags.resolve else whole
             shown = {"job": job, "hydra": hydra, "all": hydra | job}[self.flags.cfg]
             print(safe_dump(shown, sort_keys=False, allow_unicode=True), end="")
             sys.exit(0)
@@ -105,7 +113,7 @@ class CommandLine:
         return f"{key} is not a setting. {there}"
 
 
-def plain(config: DictConfig) -> dict[str, Any]:
+def resolve_config(config: DictConfig) -> dict[str, Any]:
     """`config` resolved into plain dicts and lists, without Hydra's own settings."""
     job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     with short_errors():
@@ -118,7 +126,7 @@ def resolve_job(config: DictConfig, number: int = 0) -> dict[str, Any]:
     with suppress(UserError):  # it may read what only the job's node has, and is resolved again there
         environment = resolve_env_set(config, number)
     with env_override(environment):
-        settings = plain(config)
+        settings = resolve_config(config)
     del settings["variants"]
     return settings
 

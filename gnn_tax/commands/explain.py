@@ -28,7 +28,7 @@ from gnn_tax.output.files import save_files
 from gnn_tax.runs.folder import EXPLAIN, Run, open_run
 from gnn_tax.runs.job import slug
 from gnn_tax.runs.stored_scores import TOLERANCE, require_stored_scores, stored_score
-from gnn_tax.settings import Count, Whole, validate
+from gnn_tax.settings import Count, Whole
 
 _SETTINGS = {
     "run": str,
@@ -45,8 +45,7 @@ _SETTINGS = {
 
 def main(arguments: list[str]) -> None:
     """Run `gnn-tax explain` with the `arguments` that follow it on the command line."""
-    config = compose("explain", arguments)
-    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    config = compose("explain", arguments, _SETTINGS)
     if config["enterprise"] is None and not config["contact_weight"]:
         raise UserError("Nothing is left to explain. Add enterprise=ID.")
     run = open_run(config["run"])
@@ -86,7 +85,7 @@ def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:
         "The enterprises are simulated.": inputs.timeline.simulated and not run.record["simulated"],
         "The model was fitted on simulated data.": run.record["simulated"],
         "protocol=paper: the split was random, and scores run high.": run.record["protocol"] == "paper",
-        "features.shuffle_links=true: these ties are random, not real.": run.config["features"].get("shuffle_links"),
+        "features.shuffle_links=true: these ties are random, not real.": fitted.features.shuffle_links,
     }
     return [note for note, applies in notes.items() if applies]
 

@@ -23,10 +23,9 @@ from gnn_tax.export.neo4j import write_neo4j
 from gnn_tax.graph.days import UNDATED, to_date, to_day
 from gnn_tax.inspection.counts import snapshot_on
 from gnn_tax.output.files import new_output
-from gnn_tax.runs.config import features_of, settings_of, source_of
+from gnn_tax.runs.config import build_features, build_source, build_task_settings
 from gnn_tax.runs.execute import print_samples
 from gnn_tax.runs.job import Config
-from gnn_tax.settings import validate
 from gnn_tax.sources.base import load_unchanged
 from gnn_tax.tables.write import mark_simulated, write_tables
 from gnn_tax.tasks.task import load_timeline, prepare_for_export
@@ -40,8 +39,7 @@ _SETTINGS = {
 
 def main(arguments: list[str]) -> None:
     """Run `gnn-tax export` with the `arguments` that follow it on the command line."""
-    config = compose("export", arguments)
-    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    config = compose("export", arguments, _SETTINGS)
     if not config["out"]:
         raise UserError("out is required. Add out=... to the command.")
     what, out = config["what"], Path(config["out"]).expanduser()
@@ -63,7 +61,9 @@ def _check_combination(config: Config, out: Path) -> None:
 
 def _features(config: Config, path: Path) -> bool:
     protocol = config["protocol"]["name"]
-    task = prepare_for_export(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
+    task = prepare_for_export(
+        build_source(config), build_features(config), build_task_settings(config), protocol, default_cache()
+    )
     print_samples(task)
     table, simulated = pa.Table.from_pandas(task.frame(), preserve_index=False), task.inputs.timeline.simulated
     # A column of nothing but nulls would otherwise lose its type.
@@ -73,7 +73,7 @@ def _features(config: Config, path: Path) -> bool:
 
 
 def _tables(config: Config, folder: Path) -> bool:
-    tables = load_unchanged(source_of(config))
+    tables = load_unchanged(build_source(config))
     write_tables(tables, folder, config["format"])
     if (as_of := config["task"]["as_of"]) is not None:
         echo(f"The tables do not hold the task's settings. To train on them, add task.as_of={as_of}.")
@@ -85,16 +85,18 @@ def _graph(config: Config, path: Path) -> bool:
 
     day = _day(config)
     as_of = None if day == UNDATED else to_date(day)
-    timeline, _ = load_timeline(source_of(config), default_cache())
-    graph = hetero_data(timeline, as_of, features_of(config), settings_of(config), protocol=config["protocol"]["name"])
+    timeline, _ = load_timeline(build_source(config), default_cache())
+    graph = hetero_data(
+        timeline, as_of, build_features(config), build_task_settings(config), protocol=config["protocol"]["name"]
+    )
     with path.open("wb") as stream:
         torch.save(graph.to_dict(), stream)  # torch.load refuses a pickled HeteroData
     return timeline.simulated
 
 
 def _neo4j(config: Config, folder: Path) -> bool:
-    day, features = _day(config), features_of(config)
-    timeline, _ = load_timeline(source_of(config), default_cache())
+    day, features = _day(config), build_features(config)
+    timeline, _ = load_timeline(build_source(config), default_cache())
     write_neo4j(timeline, snapshot_on(timeline, day, features), folder)
     if timeline.simulated:
         mark_simulated(folder)
@@ -102,7 +104,7 @@ def _neo4j(config: Config, folder: Path) -> bool:
 
 
 def _day(config: Config) -> int:
-    day = settings_of(config).day("as_of") if config["as_of"] is None else to_day(config["as_of"])
+    day = build_task_settings(config).day("as_of") if config["as_of"] is None else to_day(config["as_of"])
     if day is None:
         echo("Without as_of the graph holds every event and every link, ended ones too. Do not train on it.")
     return UNDATED if day is None else day

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable
 
 from gnn_tax.cache import default_cache
-from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.commands.config import CommandLine, resolve_config
 from gnn_tax.commands.quoting import quote_if_needed, select_overrides
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_date
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.runs.config import settings_of, source_of
+from gnn_tax.runs.config import build_source, build_task_settings
 from gnn_tax.runs.job import Config
 from gnn_tax.samples.splits import make_splits
 from gnn_tax.tasks.task import load_timeline
@@ -32,8 +32,8 @@ def expand_placeholders(line: CommandLine, overrides: list[str]) -> list[list[st
 
 @functools.lru_cache(maxsize=1)
 def _read(line: CommandLine, overrides: tuple[str, ...]) -> tuple[Timeline, Config]:
-    config = plain(line.compose(overrides))
-    return load_timeline(source_of(config), default_cache())[0], config
+    config = resolve_config(line.compose(overrides))
+    return load_timeline(build_source(config), default_cache())[0], config
 
 
 def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
@@ -44,7 +44,7 @@ def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
 def _last_three(timeline: Timeline, config: Config) -> list[str]:
     if timeline.labels is not None:
         raise UserError("A backtest moves task.test_date, which is for labels derived from events, not from a table.")
-    windows = make_splits(timeline, settings_of(config), both_classes=False).windows()
+    windows = make_splits(timeline, build_task_settings(config), both_classes=False).windows()
     # The first two windows can only train and validate.
     return [str(to_date(day)) for _, day, _, _ in windows[2:][-3:]]
 

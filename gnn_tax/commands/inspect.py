@@ -11,26 +11,25 @@ from gnn_tax.inspection.summary import Summary, summarise
 from gnn_tax.inspection.terminal import print_summary
 from gnn_tax.output.csv import records_csv
 from gnn_tax.output.files import save_files
-from gnn_tax.runs.config import features_of, settings_of, source_of
-from gnn_tax.settings import Count, validate
+from gnn_tax.runs.config import build_features, build_source, build_task_settings
+from gnn_tax.settings import Count
 from gnn_tax.sources.base import load_unchanged
 
 
 def main(arguments: list[str]) -> None:
     """Run `gnn-tax inspect` with the `arguments` that follow it on the command line."""
-    config = compose("inspect", arguments)
-    source, features, task = source_of(config), features_of(config), settings_of(config)
+    config = compose("inspect", arguments, {"top": Count, "out": str})
+    source, features, task = build_source(config), build_features(config), build_task_settings(config)
     as_of = task.as_of if config["as_of"] is None else config["as_of"]
-    top, out = validate("top", config["top"], Count), validate("out", config["out"], str)
     tables = load_unchanged(source)
-    summary = summarise(tables, features, task, config["protocol"]["name"], as_of, config["enterprise"], top)
+    summary = summarise(tables, features, task, config["protocol"]["name"], as_of, config["enterprise"], config["top"])
     notes = ["Simulated data."] if tables.simulated else []
     if config["protocol"]["name"] == "paper":
         notes.append("protocol=paper: an enterprise has a positive row for each event, and the split is random.")
     for note in notes:
         print(note)
-    print_summary(summary, top)
-    save_files(_files(summary, notes), Path(out).expanduser())
+    print_summary(summary, config["top"])
+    save_files(_files(summary, notes), Path(config["out"]).expanduser())
 
 
 def _files(summary: Summary, notes: list[str]) -> dict[str, bytes | None]:

@@ -22,8 +22,7 @@ from gnn_tax.commands.config import CommandLine, resolve_env_set
 from gnn_tax.commands.quoting import escape_interpolation
 from gnn_tax.commands.slurm import OUT_OF_TIME, check_log_folder, run_array
 from gnn_tax.console import echo
-from gnn_tax.errors import UserError
-from gnn_tax.runs.failure import describe
+from gnn_tax.errors import UserError, describe_error
 from gnn_tax.runs.gpus import GpuPool, uses_gpu, visible_gpus
 from gnn_tax.runs.job import Job
 from gnn_tax.runs.sweep import unfinished_jobs
@@ -62,7 +61,7 @@ def launch(line: CommandLine, config: DictConfig, root: Path, jobs: list[Job]) -
     except UserError:
         raise
     except Exception as error:
-        reasons = [f"The launcher stopped before it finished. {describe(error)}"] * len(jobs)
+        reasons = [f"The launcher stopped before it finished. {describe_error(error)}"] * len(jobs)
     finally:
         stop_child()
         if task.launcher == "JoblibLauncher":  # joblib would keep its workers, and they their children

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import gnn_tax
 from gnn_tax.commands.help import COMMANDS, command_help, overview
-from gnn_tax.errors import UserError
+from gnn_tax.errors import UserError, describe_error
 from gnn_tax.runs.collector import reduce_garbage_collection
 
 
@@ -32,9 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
-        from gnn_tax.runs.failure import describe
-
-        print(f"Error: {describe(error)}", file=sys.stderr)
+        print(f"Error: {describe_error(error)}", file=sys.stderr)
         return 1
     return 0
 

@@ -13,15 +13,14 @@ from gnn_tax.console import echo
 from gnn_tax.graph.days import to_day
 from gnn_tax.runs.folder import open_run
 from gnn_tax.runs.risk_list import check_destination, write_risk_list
-from gnn_tax.settings import Count, validate
+from gnn_tax.settings import Count
 
 _SETTINGS = {"run": str, "out": str, "top": Count | None, "overwrite": bool, "in_sample": bool, "device": str}
 
 
 def main(arguments: list[str]) -> None:
     """Run `gnn-tax predict` with the `arguments` that follow its name."""
-    config = compose("predict", arguments)
-    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items()}
+    config = compose("predict", arguments, _SETTINGS)
     if config["as_of"] is not None:
         to_day(config["as_of"])  # a mistake here is better found before the model is loaded
     out = Path(config["out"]).expanduser()

@@ -13,6 +13,7 @@ from pathlib import Path
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
 from gnn_tax.report.options import Options, as_list
+from gnn_tax.report.output import write_report
 from gnn_tax.runs.folder import REPORT
 
 
@@ -23,6 +24,4 @@ def main(arguments: Sequence[str]) -> None:
     if not roots:
         raise UserError("runs is empty. Give the folder of a run or a sweep, as runs=DIR.")
     options = Options(**{field.name: config[field.name] for field in fields(Options)})
-    from gnn_tax.report.output import write_report
-
     write_report(roots, str(config["out"] or Path(roots[0]) / REPORT), options)

@@ -55,7 +55,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     from gnn_tax.runs.sweep import distinct_jobs, job_folder, unfinished_jobs
 
     root = _sweep_folder(config, line)
-    grid = _expand(line, config)
+    grid = expand_sweep(line, config)
     shared = set.intersection(*map(set, grid))
     hydra_overrides = select_overrides(line.overrides, "hydra")
     jobs, failures = [], []
@@ -81,7 +81,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
     return root, [job.folder for job in jobs if not reasons.get(job.folder)], failures
 
 
-def _expand(line: CommandLine, config: DictConfig) -> list[list[str]]:
+def expand_sweep(line: CommandLine, config: DictConfig) -> list[list[str]]:
     """Each job's overrides. The command line wins over a study's variants, and those over its grid."""
     from gnn_tax.commands.from_data import expand_placeholders
 

@@ -11,7 +11,7 @@ Repeat the command to resume. It ends by printing the train command for the best
 import shlex
 from pathlib import Path
 
-from gnn_tax.commands.config import CommandLine, plain
+from gnn_tax.commands.config import CommandLine, resolve_config
 from gnn_tax.console import echo
 from gnn_tax.runs.config import validate_config
 from gnn_tax.runs.search_space import read_space
@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> None:
     line = CommandLine("tune", arguments)
     composed = line.compose(line.overrides)
     line.show_if_asked(composed)
-    config = plain(composed)
+    config = resolve_config(composed)
     trials = validate("trials", config.pop("trials"), Count)
     out = validate("out", config.pop("out"), str | None)
     typed = {override.partition("=")[0].lstrip("+~"): override for override in line.flags.overrides}

@@ -61,9 +61,9 @@ def attribute_flat(fitted: Fitted, model: FlatModel, frame: pd.DataFrame, seed: 
         return to_log_odds(fitted, model.score_frame(rows))
 
     log_odds = float(score(frame.iloc[:1])[0])
-    if not hasattr(model, "contributions"):
+    if (exact := model.contributions(frame.iloc[:1])) is None:
         return log_odds, _shap_and_lime(score, frame, seed)
-    (shap, base), platt = model.contributions(frame.iloc[:1]), fitted.calibration
+    (shap, base), platt = exact, fitted.calibration
     table = _table(frame[shap.columns], shap=platt.slope * shap.to_numpy()[0])
     return log_odds, ColumnAttribution(table, platt.slope * base[0] + platt.intercept)
 

@@ -27,8 +27,8 @@ from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.limits import require_memory
 
-_WORTH_CACHING = 20_000  # rows
-_WORTH_CHECKING = 10_000_000  # cells
+_MIN_ROWS_TO_CACHE = 20_000  # rows
+_MIN_CELLS_TO_CHECK = 10_000_000  # cells
 _BYTES_PER_CELL = 8
 
 
@@ -140,7 +140,7 @@ class Inputs:
             rows: The rows that the array describes. Nothing is kept for fewer than 20,000.
             compute: The function that makes the array, which must hold nothing fitted.
         """
-        if self.cache is None or len(rows) < _WORTH_CACHING:
+        if self.cache is None or len(rows) < _MIN_ROWS_TO_CACHE:
             return compute()
         root, fingerprint = self.cache
         rows_digest = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
@@ -150,7 +150,7 @@ class Inputs:
 
     def _require_memory(self, rows: Rows, f3_columns: int = 0) -> None:
         columns = self.schema.width(self.features.steps) + f3_columns
-        if (cells := len(rows) * columns) > _WORTH_CHECKING:
+        if (cells := len(rows) * columns) > _MIN_CELLS_TO_CHECK:
             remedy = "Use fewer samples, columns or kinds, a lower features.steps, or a larger machine"
             require_memory(_BYTES_PER_CELL * cells, f"A table of {len(rows):,} samples by {columns:,} features", remedy)
 
@@ -192,7 +192,7 @@ def make_inputs(
         cache: The second result of `load_timeline`.
         day: The last training date. Kinds that first appear on or after it are hidden.
     """
-    features, task = FeatureSet.named(features), (task or TaskSettings()).under(protocol)
+    features, task = FeatureSet.named(features), (task or TaskSettings()).for_protocol(protocol)
     return Inputs(timeline, features, task, Schema.of(timeline, features, task, day, protocol), cache)
 
 

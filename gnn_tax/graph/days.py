@@ -68,19 +68,6 @@ def format_day(day: int) -> str:
     return "undated" if day == UNDATED else str(to_date(day))
 
 
-def to_days(table: pa.Table, column: str, empty: int) -> np.ndarray:
-    """Read a column of dates as day numbers, `[num_rows]`.
-
-    Args:
-        table: Any Arrow table.
-        column: The column's name. A table without it counts as having only empty cells there.
-        empty: The day that stands for an empty cell, such as `PAST`.
-    """
-    if column not in table.column_names:
-        return np.full(len(table), empty, np.int32)
-    return table[column].cast(pa.int32()).fill_null(empty).to_numpy()
-
-
 def to_dates(days: np.ndarray) -> pa.Array:
     """The day numbers `days` as Arrow dates, with null for `UNDATED`."""
     return pa.array(days.astype(np.int32), mask=days == UNDATED).cast(pa.date32())

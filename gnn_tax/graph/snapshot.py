@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from gnn_tax.graph.days import PAST, UNDATED, to_days
+from gnn_tax.graph.days import PAST, UNDATED
 from gnn_tax.ops.ragged import run_starts
+from gnn_tax.tables.dates import to_days
 from gnn_tax.tables.schema import attribute_columns
 
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import feather
 
-from gnn_tax.graph.days import FUTURE, PAST, UNDATED, to_days
+from gnn_tax.graph.days import FUTURE, PAST, UNDATED
 from gnn_tax.output.files import write_json
+from gnn_tax.tables.dates import to_days
 from gnn_tax.tables.schema import Tables, attribute_columns
 
 ByKind = dict[str, pa.Table]

@@ -7,11 +7,9 @@ import pandas as pd
 
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
-from gnn_tax.features.inputs import Inputs
-from gnn_tax.features.schema import Schema
+from gnn_tax.features.inputs import make_inputs
 from gnn_tax.graph.snapshot import Snapshot
 from gnn_tax.graph.timeline import Timeline
-from gnn_tax.samples.settings import TaskSettings
 
 
 def snapshot_on(timeline: Timeline, day: int, features: FeatureSet | None = None) -> Snapshot:
@@ -22,8 +20,7 @@ def snapshot_on(timeline: Timeline, day: int, features: FeatureSet | None = None
         day: In days since 1970, or `UNDATED` for all time.
         features: Chooses the kinds and the window of events. None is everything.
     """
-    features, task = features or FeatureSet(), TaskSettings()
-    return Inputs(timeline, features, task, replace(Schema.of(timeline, features, task), labels=False)).snapshot(day)
+    return replace(make_inputs(timeline, features or FeatureSet()).snapshot(day), labels={})
 
 
 def sizes(snapshot: Snapshot) -> pd.DataFrame:

@@ -62,11 +62,11 @@ class Fitted:
             cache: A folder in which a source's tables and F3 columns are kept.
         """
         if isinstance(data, Source) and "published" in self.schema.macro:  # an indicator, to a model of format 1
-            data = data.typed({"macro": {"published": self.schema.macro["published"]}})
+            data = data.with_types({"macro": {"published": self.schema.macro["published"]}})
         timeline, cache_entry = load_timeline(data, cache)
         if isinstance(data, Source) and (types := self.schema.mistyped(timeline)):
             # A column's type is guessed from all its cells, so rows of a later date could otherwise change a score.
-            guessed, (timeline, cache_entry) = timeline, load_timeline(data.typed(types), cache)
+            guessed, (timeline, cache_entry) = timeline, load_timeline(data.with_types(types), cache)
             self.schema.refuse_emptied(guessed, timeline)
         self.schema.check(timeline)
         return Inputs(timeline, self.features, self.task, self.schema, cache_entry)
@@ -167,7 +167,7 @@ class Fitted:
         folder = Path(folder).expanduser()
         with _report_damage(folder):
             saved = json.loads((folder / "model.json").read_text())
-        kind = pydoc.locate(saved["class"])
+        kind = pydoc.locate(saved["class"])  # unlike a config's `_target_`, it may be nested in another class
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
         model, device = kind(**saved["settings"]), resolve_device(device, kind.cpu_only)

@@ -40,6 +40,10 @@ class FlatModel(Model):
             frame: Rows as `frame` gives them. Columns and categories are found by name.
         """
 
+    def contributions(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray] | None:
+        """Exact SHAP values in log-odds for `frame` and each row's base value, or None if they must be sampled."""
+        return None
+
     def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         return self.score_frame(self.frame(inputs, rows)) if len(rows) else np.empty(0)
 

@@ -1,7 +1,6 @@
 """Lists of varying length, held as one array and a pointer to where each list starts, as in a CSR matrix."""
 
 import numpy as np
-from scipy import sparse
 
 
 def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,16 +20,6 @@ def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.
 def run_starts(ordered: np.ndarray) -> np.ndarray:
     """A mask of the values in `ordered` that differ from the one before, the first included."""
     return np.concatenate([np.ones(min(1, len(ordered)), bool), ordered[1:] != ordered[:-1]])
-
-
-def segment_sum_matrix(weight: np.ndarray, ptr: np.ndarray) -> sparse.csr_array:
-    """The matrix, `[num_lists, num_items]`, whose product with the items' values is each list's weighted sum.
-
-    Args:
-        weight: The weight of each item, `[num_items]`.
-        ptr: Where each list starts, and the last one ends, `[num_lists + 1]`.
-    """
-    return sparse.csr_array((weight.astype(float), np.arange(len(weight)), ptr), (len(ptr) - 1, len(weight)))
 
 
 def segment_max(values: np.ndarray, ptr: np.ndarray) -> np.ndarray:

@@ -25,12 +25,12 @@ _FOLDER = "gnn_tax.sources.folder.Folder"
 _SETTINGS = {"seed": Annotated[int, Field(ge=0, le=2**31 - 1)], "device": str, "false_alarm_rate": Rate}
 
 
-def source_of(config: Config) -> Source:
+def build_source(config: Config) -> Source:
     """The source that the `data` section of `config` describes."""
     return _instantiate(locate_class(config["data"].get("_target_"), Source, "data._target_"), config, "data")
 
 
-def model_of(config: Config) -> Model:
+def build_model(config: Config) -> Model:
     """The unfitted model that the `model` section of `config` describes."""
     return _instantiate(model_class(config), config, "model")
 
@@ -40,12 +40,12 @@ def model_class(config: Config) -> type[Model]:
     return locate_class(config["model"].get("_target_"), Model, "model._target_")
 
 
-def features_of(config: Config) -> FeatureSet:
+def build_features(config: Config) -> FeatureSet:
     """The feature set that the `features` section of `config` describes."""
     return _instantiate(FeatureSet, config, "features")
 
 
-def settings_of(config: Config) -> TaskSettings:
+def build_task_settings(config: Config) -> TaskSettings:
     """The settings in the `task` section of `config`."""
     return _instantiate(TaskSettings, config, "task")
 
@@ -55,14 +55,14 @@ def _instantiate(kind: type[T], config: Config, group: str) -> T:
     return kind(**validate_arguments(kind, arguments, group))
 
 
-def task_of(config: Config) -> Task:
+def build_task(config: Config) -> Task:
     """Read the data of `config`, through the shared cache, and make its samples."""
     protocol = config["protocol"]["name"]
-    return prepare(source_of(config), features_of(config), settings_of(config), protocol, default_cache())
+    return prepare(build_source(config), build_features(config), build_task_settings(config), protocol, default_cache())
 
 
 def fingerprint_of(task: Task) -> str:
-    """The fingerprint of the data behind a `task` from `task_of`, without reading its files again."""
+    """The fingerprint of the data behind a `task` from `build_task`, without reading its files again."""
     assert task.inputs.cache is not None
     return task.inputs.cache[1]
 
@@ -79,7 +79,7 @@ def validate_config(config: Config) -> Config:
     config = {"seed": None, "device": None} | config  # these are required, and a search has no false_alarm_rate
     config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items() if key in config}
     config |= {"data": _resolve_paths(_with_name(config["data"])), "model": _with_name(config["model"])}
-    for build in (source_of, features_of, settings_of):
+    for build in (build_source, build_features, build_task_settings):
         build(config)
     return config
 

@@ -19,7 +19,7 @@ from gnn_tax.inspection.leaks import caveats
 from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import fit
 from gnn_tax.output.files import write_json
-from gnn_tax.runs.config import fingerprint_of, model_of, source_of, task_of
+from gnn_tax.runs.config import build_model, build_source, build_task, fingerprint_of
 from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
 from gnn_tax.runs.identity import finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job
@@ -36,7 +36,7 @@ def execute(job: Job) -> None:
     """Make the run of `job`, unless its folder holds it. Nothing is written until config and data prove sound."""
     started, config = time.perf_counter(), job.config
     versions = versions_of(config)
-    if finished_key(job) and holds_run(job, run_key(config, data_fingerprint(source_of(config)), versions)):
+    if finished_key(job) and holds_run(job, run_key(config, data_fingerprint(build_source(config)), versions)):
         echo(f"{job.folder} already holds this run, with the same data and code.")
         return
     task, model, device = _prepare(config)
@@ -85,14 +85,14 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
     """Importing torch takes seconds, so it goes on while Arrow and NumPy read the data."""
 
     def load_model() -> tuple[Model, str]:
-        model = model_of(config)
+        model = build_model(config)
         importlib.import_module("gnn_tax.runs.tensorboard_logger")
         return model, resolve_device(config["device"], model.cpu_only)
 
     echo(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load_model)
-        return task_of(config), *loading.result()
+        return build_task(config), *loading.result()
 
 
 def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: float) -> None:

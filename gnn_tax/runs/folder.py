@@ -4,22 +4,25 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import yaml
 
+from gnn_tax.cache import default_cache
 from gnn_tax.errors import UserError
+from gnn_tax.graph.days import UNDATED, DateLike
 from gnn_tax.hashing import find_damaged
+from gnn_tax.models.fitted import Fitted
+from gnn_tax.models.forecast import first_forecast
+from gnn_tax.runs.config import build_source, override_data
 from gnn_tax.runs.job import Config
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
-
-    from gnn_tax.graph.days import DateLike
-    from gnn_tax.models.fitted import Fitted
-    from gnn_tax.sources.base import Source
-    from gnn_tax.tasks.task import Data
+from gnn_tax.sources.base import Source
+from gnn_tax.tables.dates import to_days
+from gnn_tax.tasks.task import Data
 
 FORMAT = 2
 CONFIG, RECORD, METRICS, ERROR = "config.yaml", "run.json", "metrics.json", "error.txt"
@@ -54,7 +57,7 @@ class Run:
     record: dict[str, Any]
     metrics: dict[str, dict[str, float]]
 
-    def predictions(self) -> "pd.DataFrame":
+    def predictions(self) -> pd.DataFrame:
         """The validation and test samples with their scores.
 
         Returns:
@@ -63,67 +66,56 @@ class Run:
         """
         return self.prediction_table().to_pandas()
 
-    def prediction_table(self, columns: list[str] | None = None, filters: list[tuple] | None = None) -> "pa.Table":
+    def prediction_table(self, columns: list[str] | None = None, filters: list[tuple] | None = None) -> pa.Table:
         """Part of `predictions`, as an Arrow table.
 
         Args:
             columns: The columns to read, or None for all.
             filters: Conditions that a row must meet, in pyarrow's form, such as `[("split", "==", "test")]`.
         """
-        import pyarrow.parquet as pq
-
         try:
             return pq.read_table(self.path / PREDICTIONS, columns=columns, filters=filters)
         except (OSError, ValueError) as error:  # format 1 has no checksums to have found it by
             raise DamagedRunError(self.path / PREDICTIONS) from error
 
-    def last_date(self) -> "DateLike | None":
+    def last_date(self) -> DateLike | None:
         """The latest `as_of` that the run scored, or None for undated labels."""
-        import pyarrow.compute as pc
-
         return pc.max(self.prediction_table(["as_of"])["as_of"]).as_py()
 
-    def fitted(self, device: str = "auto") -> "Fitted":
+    def fitted(self, device: str = "auto") -> Fitted:
         """Load the fitted model, with its preprocessing and calibration. Nothing is unpickled.
 
         Args:
             device: `auto`, `cpu`, `cuda` or `cuda:N`. It need not be the one that the model was fitted on.
         """
-        from gnn_tax.models.fitted import Fitted
-
         fitted = Fitted.load(self.path / MODEL, device)
         if self.record["format"] == 1 and (self.path / PREDICTIONS).exists():
             fitted.first_forecast = self._first_forecast(fitted)
         return fitted
 
-    def _first_forecast(self, fitted: "Fitted") -> int | None:
+    def _first_forecast(self, fitted: Fitted) -> int | None:
         """Format 1 did not store it, but its predictions have the validation dates."""
-        from gnn_tax.graph.days import UNDATED, to_days
-        from gnn_tax.models.forecast import first_forecast
-
         rows = self.prediction_table(["as_of"], [("split", "==", "validation")])
         return first_forecast(to_days(rows, "as_of", UNDATED), fitted.task, self.record["protocol"])
 
-    def source(self, changes: Config | None = None) -> "Source":
+    def source(self, changes: Config | None = None) -> Source:
         """The source that the run was fitted on. Its data is not read yet.
 
         Args:
             changes: Settings that replace the source's own, as in `{"path": "newer"}`. A value of None changes
                 nothing. A folder of tables suits a run that was fitted on any source.
         """
-        from gnn_tax.runs.config import override_data, source_of
-
-        return source_of({"data": override_data(self.config["data"], changes or {})})
+        return build_source({"data": override_data(self.config["data"], changes or {})})
 
     def predict(
         self,
-        as_of: "DateLike | None",
-        data: "Data | None" = None,
+        as_of: DateLike | None,
+        data: Data | None = None,
         device: str = "auto",
         *,
-        observed_until: "DateLike | None" = None,
+        observed_until: DateLike | None = None,
         in_sample: bool = False,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Rank every enterprise that exists on a date by its calibrated probability of a target event.
 
         Args:
@@ -138,8 +130,6 @@ class Run:
         Returns:
             `enterprise_id`, `as_of` and `score`, riskiest first.
         """
-        from gnn_tax.cache import default_cache
-
         fitted, data = self.fitted(device), self.source() if data is None else data
         return fitted.predict(data, as_of, default_cache(), observed_until=observed_until, in_sample=in_sample)
 

@@ -5,10 +5,11 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.graph.days import UNDATED, to_days
+from gnn_tax.graph.days import UNDATED
 from gnn_tax.models.fitted import Fitted
 from gnn_tax.runs.folder import Run
 from gnn_tax.samples.rows import Rows
+from gnn_tax.tables.dates import to_days
 
 TOLERANCE = 1e-4  # a fit on a GPU may be scored again on a CPU
 

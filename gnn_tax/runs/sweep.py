@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gnn_tax.errors import UserError
-from gnn_tax.runs.config import source_of
+from gnn_tax.runs.config import build_source
 from gnn_tax.runs.identity import config_digest, finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job, flatten_config, slug
 from gnn_tax.sources.base import data_fingerprint
@@ -53,7 +53,7 @@ def unfinished_jobs(jobs: list[Job]) -> list[Job]:
         with contextlib.suppress(UserError, OSError):
             if finished_key(job):
                 if (data := config_digest(job.config["data"])) not in fingerprints:
-                    fingerprints[data] = data_fingerprint(source_of(job.config))
+                    fingerprints[data] = data_fingerprint(build_source(job.config))
                 return holds_run(job, run_key(job.config, fingerprints[data], versions_of(job.config)))
         return False
 

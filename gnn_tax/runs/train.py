@@ -57,12 +57,12 @@ def train(
             "A run must be able to find its data again, so train takes a source such as Folder(path). "
             "For tables in memory use prepare and fit, or write them out with write_tables."
         )
-    features = FeatureSet.named(features) if isinstance(features, str) else features
+    features = FeatureSet.named(features)
     config = {
         "seed": seed,
         "device": device,
         "false_alarm_rate": false_alarm_rate,
-        "task": asdict((task or TaskSettings()).under(protocol)),
+        "task": asdict((task or TaskSettings()).for_protocol(protocol)),
         "data": _section(data, "data"),
         "protocol": {"name": protocol},
         "features": {"name": _feature_set_name(features)} | asdict(features),

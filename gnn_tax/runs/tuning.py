@@ -13,13 +13,12 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
 from gnn_tax.console import echo
-from gnn_tax.errors import UserError
+from gnn_tax.errors import UserError, describe_error
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.models.fitted import fit
 from gnn_tax.output.files import atomic_write, write_json
-from gnn_tax.runs.config import fingerprint_of, model_of, task_of
+from gnn_tax.runs.config import build_model, build_task, fingerprint_of
 from gnn_tax.runs.execute import print_samples
-from gnn_tax.runs.failure import describe
 from gnn_tax.runs.identity import run_key, versions_of
 from gnn_tax.runs.job import Config, slug
 from gnn_tax.runs.search_space import Space, to_settings, with_settings
@@ -42,8 +41,8 @@ def tune(config: Config, space: Space, budget: int, folder: Path | None = None) 
     Returns:
         The best model's config file.
     """
-    model_of(config)  # a mistake here is better found before the data is read
-    task = task_of(config)
+    build_model(config)  # a mistake here is better found before the data is read
+    task = build_task(config)
     task = replace(task, splits=replace(task.splits, test=task.splits.test[:0]))
     print_samples(task)
     key = run_key(config | {"search": repr(sorted(space.items()))}, fingerprint_of(task), versions_of(config))
@@ -100,14 +99,14 @@ def _run_trial(study: optuna.Study, number: int, config: Config, space: Space, t
 def _evaluate(config: Config, settings: Config, task: Task) -> Config:
     started, trial = time.perf_counter(), {"settings": settings, "pr_auc": None}
     try:
-        model = model_of({"model": with_settings(config["model"], settings)})
+        model = build_model({"model": with_settings(config["model"], settings)})
         fitted = fit(model, task, Context(config["seed"], resolve_device(config["device"], model.cpu_only)))
         assert fitted.validation_scores is not None
         result: Config = {"pr_auc": pr_auc(task.splits.validation.label, fitted.validation_scores)}
     except Exception as error:
         if not settings:  # the config itself is at fault
             raise
-        result = {"error": describe(error)}
+        result = {"error": describe_error(error)}
     return trial | result | {"seconds": time.perf_counter() - started}
 
 

@@ -19,9 +19,8 @@ import psutil
 from joblib.externals.loky.backend import get_context
 from joblib.externals.loky.backend.utils import kill_process_tree
 
-from gnn_tax.errors import UserError
+from gnn_tax.errors import UserError, describe_error
 from gnn_tax.runs.collector import reduce_garbage_collection
-from gnn_tax.runs.failure import describe
 from gnn_tax.runs.job import Job
 
 _IDLE_SECONDS = 60  # after which a child leaves, freeing its memory and letting an idle joblib worker exit
@@ -137,7 +136,7 @@ def _execute(job: Job) -> tuple[str, str] | None:
     try:
         execute(job)
     except (Exception, SystemExit) as error:
-        return describe(error), traceback.format_exc()
+        return describe_error(error), traceback.format_exc()
     finally:
         gc.collect()
         sys.stdout.flush()

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import DateLike, Period, PeriodOrZeroText, PeriodText, to_day
 from gnn_tax.settings import Validated, Whole, validate
@@ -51,16 +49,11 @@ class TaskSettings(Validated):
     split_seed: Whole = 0
     sparse_windows: Literal["refuse", "drop", "keep"] = "refuse"
 
-    def __post_init__(self) -> None:
-        # `validate` turns NumPy's values into Python's, and a time in nanoseconds would become a plain number.
-        vars(self).update({name: str(value) for name, value in vars(self).items() if isinstance(value, np.datetime64)})
-        super().__post_init__()
-
     def lag(self, protocol: Protocol = "temporal") -> int:
         """`macro_lag`, or the default of `protocol` if none was given."""
         return int(protocol != "paper") if self.macro_lag is None else self.macro_lag
 
-    def under(self, protocol: Protocol) -> "TaskSettings":
+    def for_protocol(self, protocol: Protocol) -> "TaskSettings":
         """These settings with the default `macro_lag` of `protocol` filled in. An unknown protocol is refused."""
         return replace(self, macro_lag=self.lag(validate("protocol", protocol, Protocol)))
 

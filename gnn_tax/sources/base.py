@@ -36,7 +36,7 @@ class Source(Validated, ABC):
         """
         return self.fingerprint()
 
-    def typed(self, types: ColumnTypes) -> "Source":
+    def with_types(self, types: ColumnTypes) -> "Source":
         """The same data with some attributes held to given types. Only a source that guesses types needs this.
 
         Args:

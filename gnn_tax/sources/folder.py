@@ -32,7 +32,7 @@ class Folder(Source):
     def load(self) -> Tables:
         return read_tables(self.path, self.layout, self._types, **self.settings)
 
-    def typed(self, types: ColumnTypes) -> "Folder":
+    def with_types(self, types: ColumnTypes) -> "Folder":
         other = copy.copy(self)
         other._types = {name: self._types.get(name, {}) | types.get(name, {}) for name in self._types | types}
         return other

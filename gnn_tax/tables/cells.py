@@ -108,7 +108,7 @@ def half_width(cells: pa.Array) -> pa.Array:
     return apply_where(cells, unusual, lambda some: pc.utf8_normalize(some, "NFKC"))
 
 
-def composed(cells: pa.Array) -> pa.Array:
+def compose_accents(cells: pa.Array) -> pa.Array:
     """`cells` in one form for text that looks the same: accents as a Mac writes them, and no-break spaces."""
     unusual = matches(cells, UNCOMPOSED)
     return apply_where(cells, unusual, lambda some: pc.replace_substring(pc.utf8_normalize(some, "NFC"), "\u00a0", " "))

@@ -77,7 +77,7 @@ def clean_values(
 
 
 def _drop_invisible(cells: pa.Array) -> pa.Array:
-    return pc.coalesce(c.composed(c.text(c.rewrite(cells, (INVISIBLE, "")), None)), "-")
+    return pc.coalesce(c.compose_accents(c.text(c.rewrite(cells, (INVISIBLE, "")), None)), "-")
 
 
 def _are_real(values: pa.Array) -> bool:

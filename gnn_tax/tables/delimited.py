@@ -65,7 +65,7 @@ def read_delimited(origin: str, data: pa.Buffer, expected: Collection[str] | Non
 
 
 def _detect(data: pa.Buffer) -> str:
-    """The detector reads a few megabytes a second, so it is shown only the place where the text stops being ASCII."""
+    """The detector is slow, so it is shown only the place where the text stops being ASCII."""
     start = next((at for at in range(0, data.size, SAMPLE) if not data[at:][:SAMPLE].to_pybytes().isascii()), 0)
     detector, rest = EncodingDetector(), data[max(0, start - 1) :]
     detector.feed(rest[: 2 * SAMPLE].to_pybytes(), last=rest.size <= 2 * SAMPLE)

@@ -44,11 +44,11 @@ class Findings:
 
     def announce(self) -> None:
         """Print how many rows each table has for each reason."""
-        for line in counted(self.table()):
+        for line in summary_lines(self.table()):
             echo(line)
 
 
-def counted(findings: pa.Table | None) -> list[str]:
+def summary_lines(findings: pa.Table | None) -> list[str]:
     """A line for each table and reason in `findings`, with its number of rows."""
     totals = [] if findings is None else _sum_rows(findings, KEYS[:3]).to_pylist()
     return [f"{line['table']}: {line['rows']:,} {line['action']} ({line['reason']})" for line in totals]

@@ -154,7 +154,7 @@ def _convert(part: TablePart, column: str, cells: c.Column) -> pa.Array:
     if column in ("region", "tax"):
         # pandas writes the code 230100 as 230100.0 if its column has a gap.
         return c.on_distinct(_categories(cells), lambda codes: c.rewrite(codes, (r"^(\d+)\.0$", r"\1")))
-    return c.composed(c.text(cells))
+    return c.compose_accents(c.text(cells))
 
 
 def _whole_numbers(values: pa.Array, allowed: range, why: str) -> pa.Array:

@@ -19,7 +19,7 @@ from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.splits import Splits, make_splits
 from gnn_tax.sources.base import Source, data_fingerprint, load_unchanged
-from gnn_tax.tables.findings import counted
+from gnn_tax.tables.findings import summary_lines
 from gnn_tax.tables.schema import Tables
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def prepare(
             train = task.splits.train
             x, y = task.inputs.frame(train), train.label
     """
-    features, task = FeatureSet.named(features), (task or TaskSettings()).under(protocol)
+    features, task = FeatureSet.named(features), (task or TaskSettings()).for_protocol(protocol)
     timeline, cache_entry = load_timeline(data, cache)
     splits = make_splits(timeline, task, protocol)
     inputs = make_inputs(timeline, features, task, protocol, cache_entry, day=int(splits.train.day.max()))
@@ -182,7 +182,7 @@ def _cached_timeline(source: Source, cache: Path, key: str, stamp: object) -> Ti
     def write(folder: Path) -> None:
         nonlocal read_here
         tables, read_here = load_unchanged(source, stamp), True
-        (folder / _FINDINGS).write_text("\n".join(counted(tables.findings)), "utf-8")
+        (folder / _FINDINGS).write_text("\n".join(summary_lines(tables.findings)), "utf-8")
         Timeline.from_tables(tables).save(folder)
 
     def read(folder: Path) -> tuple[Timeline, str]:

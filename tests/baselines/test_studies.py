@@ -3,8 +3,8 @@
 import pytest
 from hydra.utils import instantiate
 
-from gnn_tax.commands.config import CommandLine, plain
-from gnn_tax.commands.sweep import _expand, sweep_config
+from gnn_tax.commands.config import CommandLine, resolve_config
+from gnn_tax.commands.sweep import expand_sweep, sweep_config
 from gnn_tax.sources.simulator import Simulated
 from tests.baselines.catalogue import NAMES
 
@@ -13,7 +13,7 @@ SEQUENCE_STUDY = {"cnn", "resnet", "lstm", "seq2seq", "random_forest", "svm", "l
 
 def jobs(study):
     line = CommandLine("train", [f"+experiment={study}", "seed=0", "data.enterprises=2000"])
-    configs = [plain(line.compose(overrides)) for overrides in _expand(line, sweep_config(line))]
+    configs = [resolve_config(line.compose(overrides)) for overrides in expand_sweep(line, sweep_config(line))]
     for config in configs:
         instantiate({key: value for key, value in config["model"].items() if key not in ("name", "search")})
     return configs

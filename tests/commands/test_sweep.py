@@ -8,7 +8,7 @@ import pytest
 
 from gnn_tax.commands.config import CommandLine
 from gnn_tax.commands.help import CONF
-from gnn_tax.commands.sweep import _expand, is_sweep, sweep_config
+from gnn_tax.commands.sweep import expand_sweep, is_sweep, sweep_config
 from gnn_tax.runs.folder import find_runs, open_run
 from tests.commands.files import write_csv
 from tests.commands.sweeping import finished, is_gone, results, wait_for
@@ -74,7 +74,7 @@ def jobs_of(*arguments):
     line = CommandLine("train", arguments)
     config = sweep_config(line)
     assert is_sweep(line, config)
-    return line, _expand(line, config)
+    return line, expand_sweep(line, config)
 
 
 def test_the_demo_is_three_feature_sets_and_the_gnn_for_each_seed():

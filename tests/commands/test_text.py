@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from gnn_tax.commands.config import CommandLine, compose, plain
-from gnn_tax.commands.sweep import _expand, sweep_config
+from gnn_tax.commands.config import CommandLine, compose, resolve_config
+from gnn_tax.commands.sweep import expand_sweep, sweep_config
 from gnn_tax.errors import UserError
 from gnn_tax.runs.folder import find_runs, open_run
 from gnn_tax.tables.folder import read_tables
@@ -19,7 +19,7 @@ TEXTS = ["007", "1e5", "true", "数据 (1)/a=b,c", "it's", "C:\\data\\", "'a' b"
 
 def swept(*arguments):
     line = CommandLine("train", ["-m", *arguments])
-    return [plain(line.compose(job)) for job in _expand(line, sweep_config(line))]
+    return [resolve_config(line.compose(job)) for job in expand_sweep(line, sweep_config(line))]
 
 
 @pytest.mark.parametrize("text", [*TEXTS, "[2020]"])

@@ -9,7 +9,7 @@ import pytest
 
 from gnn_tax.commands.config import compose
 from gnn_tax.commands.help import CONF
-from gnn_tax.runs.config import model_of
+from gnn_tax.runs.config import build_model
 from gnn_tax.runs.folder import find_runs, open_run
 from gnn_tax.runs.search_space import read_space, to_settings, with_settings
 from tests.runs.models import Rule
@@ -86,7 +86,7 @@ def test_each_model_takes_draws_from_its_search_space(name):
     space, study = read_space(config), optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     for _ in range(5):
         settings = to_settings(study.ask(space).params)
-        model = model_of({"model": with_settings(config, settings)})
+        model = build_model({"model": with_settings(config, settings)})
         assert all(getattr(model, key) == value for key, value in settings.items() if "." not in key)
 
 

@@ -6,7 +6,7 @@ import pytest
 import gnn_tax
 from gnn_tax.commands.config import compose
 from gnn_tax.errors import UserError
-from gnn_tax.runs.config import task_of
+from gnn_tax.runs.config import build_task
 from gnn_tax.sources.folder import Folder
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.write import write_tables
@@ -35,7 +35,7 @@ def test_indicators_take_a_year_to_appear_except_under_the_papers_protocol(tmp_p
     assert years_seen(gnn_tax.prepare(tables, task=gnn_tax.TaskSettings(**given), protocol=protocol)) == expected
     write_tables(tables, tmp_path)
     typed = [f"protocol={protocol}", *(f"task.{key}={value}" for key, value in given.items())]
-    assert years_seen(task_of(compose("train", ["data=tables", f"data.path={tmp_path}", *typed]))) == expected
+    assert years_seen(build_task(compose("train", ["data=tables", f"data.path={tmp_path}", *typed]))) == expected
 
 
 def test_a_published_date_overrides_the_lag_and_is_no_feature():

@@ -1,12 +1,11 @@
 import pytest
 
 from gnn_tax.baselines.gnns.model import Sage
-from gnn_tax.errors import UserError
+from gnn_tax.errors import UserError, describe_error
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.contagion import Contagion
 from gnn_tax.models.fitted import fit
 from gnn_tax.models.memory import memory_to_fit
-from gnn_tax.runs.failure import describe
 from gnn_tax.sources.simulator import Simulated
 from gnn_tax.tables import limits
 from gnn_tax.tables.build import make_tables
@@ -42,4 +41,4 @@ def test_an_allocation_that_torch_refuses_is_told_as_a_lack_of_memory():
 
     with pytest.raises(RuntimeError) as refusal:
         torch.empty(2**60, dtype=torch.int8)
-    assert describe(refusal.value).startswith("Out of memory.")
+    assert describe_error(refusal.value).startswith("Out of memory.")
