@@ -82,7 +82,7 @@ def run_sweep(line: CommandLine, config: DictConfig) -> tuple[Path, list[Path], 
 
 
 def expand_sweep(line: CommandLine, config: DictConfig) -> list[list[str]]:
-    """Each job's overrides. The command line wins over a study's variants, and those over its grid."""
+    """Each job's overrides under `config`. The command `line` wins over a study's variants, and those over its grid."""
     from gnn_tax.commands.from_data import expand_placeholders
 
     if "BasicSweeper" not in config.hydra.sweeper._target_:
