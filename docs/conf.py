@@ -3,11 +3,14 @@
 import importlib
 import pkgutil
 import re
+from dataclasses import MISSING, fields, is_dataclass
 from importlib import metadata
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
+from numpy.typing import ArrayLike
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.typing import stringify_annotation
 
 project = "gnn_tax"
 release = metadata.version("gnn-tax")
@@ -22,7 +25,6 @@ autodoc_inherit_docstrings = False
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 napoleon_use_rtype = False
-add_module_names = False
 python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
@@ -54,18 +56,31 @@ def _modules_in(name):
     return [module.name for module in pkgutil.walk_packages(folders, f"{name}.") if not module.ispkg]
 
 
-def _hide_validators(app, what, name, target, options, signature, returns):
-    """Show `Annotated[int, FieldInfo(...)]` as `int`, since the docstrings state the limits in words."""
-    while signature and (found := re.search(r"~?(typing\.)?Annotated\[", signature)):
-        depth, comma = 1, None
-        for end in range(found.end(), len(signature)):
-            depth += (signature[end] in "[(") - (signature[end] in "])")
-            if depth == 1 and signature[end] == "," and comma is None:
-                comma = end
+def _plain_signature(app, what, name, target, options, signature, returns):
+    """Show the defaults that a dataclass makes by factory, and annotations without their validators."""
+    if what == "class" and signature and is_dataclass(target):
+        for field in fields(target):
+            if field.init and field.default_factory is not MISSING:
+                signature = signature.replace("<factory>", repr(field.default_factory()), 1)
+    return signature and _plain_types(re.sub(r"<function [^ >]+>+", "...", signature)), returns and _plain_types(
+        returns
+    )
+
+
+def _plain_types(text):
+    """`Annotated[int, FieldInfo(...)]` becomes `int`, since the docstrings state the limits in words."""
+    for mode in ("smart", "fully-qualified-except-typing"):
+        text = text.replace(stringify_annotation(ArrayLike, mode), "ArrayLike")
+    while found := re.search(r"~?[\w.]*Annotated\[", text):
+        depth, commas = 1, []
+        for end in range(found.end(), len(text)):
+            depth += (text[end] in "[(") - (text[end] in "])")
             if depth == 0:
                 break
-        signature = signature[: found.start()] + signature[found.end() : comma] + signature[end + 1 :]
-    return signature, returns
+            if depth == 1 and text[end] == ",":
+                commas.append(end)
+        text = text[: found.start()] + text[found.end() : commas[0]] + text[end + 1 :]
+    return text
 
 
 def _write_mathml(translator, node):
@@ -76,5 +91,5 @@ def _write_mathml(translator, node):
 
 def setup(app):
     app.add_directive("modules", Modules)
-    app.connect("autodoc-process-signature", _hide_validators)
+    app.connect("autodoc-process-signature", _plain_signature)
     app.add_html_math_renderer("mathml", (_write_mathml, None), (_write_mathml, None))
