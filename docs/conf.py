@@ -85,7 +85,8 @@ def _plain_types(text):
 
 def _write_mathml(translator, node):
     """Browsers draw MathML themselves, whereas MathJax would be fetched by every reader."""
-    translator.body.append(tex2mathml(node.astext(), as_block=isinstance(node, nodes.math_block)))
+    tex = re.sub(r"frac(\d)(\d)", r"frac{\1}{\2}", node.astext())  # docutils would read \frac12 as twelve
+    translator.body.append(tex2mathml(tex, as_block=isinstance(node, nodes.math_block)))
     raise nodes.SkipNode
 
 
