@@ -85,8 +85,11 @@ def _plain_types(text):
 
 def _write_mathml(translator, node):
     """Browsers draw MathML themselves, whereas MathJax would be fetched by every reader."""
-    tex = re.sub(r"frac(\d)(\d)", r"frac{\1}{\2}", node.astext())  # docutils would read \frac12 as twelve
-    translator.body.append(tex2mathml(tex, as_block=isinstance(node, nodes.math_block)))
+    # docutils would read \frac12 as twelve, put an accented letter's subscript below it, and join "logit" to "s".
+    tex = re.sub(r"frac(\d)(\d)", r"frac{\1}{\2}", node.astext())
+    tex = re.sub(r"(\\(?:tilde|hat|bar)(?: \w|\{\w\}))_", r"\1{}_", tex)
+    mathml = tex2mathml(tex, as_block=isinstance(node, nodes.math_block))
+    translator.body.append(mathml.replace("<mo>&ApplyFunction;", '<mo rspace="0.15em">&ApplyFunction;'))
     raise nodes.SkipNode
 
 
