@@ -1,12 +1,11 @@
 """The one way in which settings are checked: by pydantic, against their annotations."""
 
-import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import MISSING
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
 from gnn_tax.errors import UserError
@@ -20,7 +19,8 @@ Fraction = Annotated[float, Field(gt=0, le=1)]
 
 # From pydantic's complaints to ours, in this order.
 _PLAIN_WORDS = {
-    r"^(Value error, |Input should )(must )?": "must ",
+    r"^Value error, ": "",
+    r"^Input should ": "must ",
     r"a valid integer.*": "a whole number",
     r"a valid number.*": "a number",
     r"a valid boolean.*": "true or false",
@@ -36,13 +36,23 @@ _PLAIN_WORDS = {
 
 
 class Validated:
-    """Base of a dataclass whose fields are checked and converted by `validate` as it is constructed."""
+    """Base of a dataclass whose fields are checked and converted by `validate` as it is constructed.
+
+    That covers the fields that this package declares. Those of a user's subclass are checked by `validate_arguments`
+    when a run is configured, so that a loose annotation never keeps a stored model from opening.
+    """
 
     #: The config group that holds these settings, by which messages name them.
     config_group: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
-        vars(self).update(_converted(type(self), vars(self), self.config_group))
+        declared_by = {name: kind for kind in reversed(type(self).__mro__) for name in inspect.get_annotations(kind)}
+        for name, kind in declared_by.items():
+            default = getattr(kind, name, MISSING)
+            if kind.__module__.startswith("gnn_tax.") and (value := vars(self).get(name, default)) is not default:
+                key = f"{self.config_group}.{name}".lstrip(".")
+                vars(self)[name] = validate(key, value, kind.__annotations__[name])
+        getattr(super(), "__post_init__", lambda: None)()  # of a user's mixin
 
 
 def must_be(description: str, holds: Callable[[Any], object]) -> AfterValidator:
@@ -71,7 +81,7 @@ def validate(key: str, value: Any, hint: Any) -> Any:
         hint: The annotation. A validator in it raises `ValueError("must be ...")`. An unknown type passes any value.
     """
     # NumPy would give a time in nanoseconds as a plain number.
-    is_numpy = isinstance(value, np.ndarray | np.generic) and not isinstance(value, np.datetime64)
+    is_numpy = type(value).__module__ == "numpy" and hasattr(value, "tolist") and value.dtype.kind != "M"
     plain = value.tolist() if is_numpy and hint not in (Any, object) else value
     try:
         converted = TypeAdapter(hint, config=ConfigDict(coerce_numbers_to_str=True)).validate_python(plain)
@@ -79,29 +89,45 @@ def validate(key: str, value: Any, hint: Any) -> Any:
         return value
     except ValidationError as error:
         raise UserError(format_error(error, plain, key)) from None
+    if isinstance(converted, bool) and not isinstance(plain, bool):  # a run's config would keep `no` as text
+        raise UserError(f"{key}={plain} must be true or false.")
     if _loses_boolean(plain, converted):
         raise UserError(f"{key}={plain} must not {'be' if isinstance(plain, bool) else 'hold'} true or false.")
     return converted
 
 
 def validate_arguments(kind: type, arguments: Mapping[str, Any], group: str = "") -> dict[str, Any]:
-    """Check a constructor's keyword arguments against its signature, and return them converted.
+    """Check a constructor's keyword arguments against its signature.
 
     Args:
         kind: Any class. A parameter's default passes as it is.
         arguments: The values by name.
         group: The config group that they come from.
+
+    Returns:
+        The arguments as they are to be passed and stored. Only single numbers and texts are converted, as `1e6` is for
+        an `int`. A whole number stays one, since libraries read 1 and 1.0 differently.
     """
-    parameters = _parameters(kind)
     try:
-        inspect.Signature(list(parameters.values())).bind(**arguments)
+        signature = inspect.signature(kind, eval_str=True)
+    except Exception:  # an annotation that only a type checker can read, which then passes any value
+        signature = inspect.signature(kind)
+    parameters = signature.parameters
+    try:
+        signature.bind(**arguments)
     except TypeError as error:
         name = str(error).split("'")[-2]
         problem = f"{name} {'is not a setting' if name in arguments else 'is required'}"
         raise UserError(
             f"{group or kind.__name__}.{problem}. Its settings are {', '.join(parameters) or 'none'}."
         ) from None
-    return {**arguments, **_converted(kind, arguments, group)}
+    checked = dict(arguments)
+    for name, value in arguments.items():
+        if name in parameters and value is not parameters[name].default:
+            converted = validate(f"{group}.{name}".lstrip("."), value, parameters[name].annotation)
+            if type(converted) in (bool, int, float, str) and not (type(value) is int and type(converted) is float):
+                checked[name] = converted
+    return checked
 
 
 def format_error(error: ValidationError, value: Any, key: str = "") -> str:
@@ -126,24 +152,9 @@ def format_error(error: ValidationError, value: Any, key: str = "") -> str:
     complaints = dict.fromkeys(one["msg"] for one in by_place[place])
     for pattern, words in _PLAIN_WORDS.items():
         complaints = dict.fromkeys(re.sub(pattern, words, complaint) for complaint in complaints)
+    given = "''" if isinstance(given, str) and not given else given
     subject = place if not place or (kind == "value_error" and isinstance(given, Mapping)) else f"{place}={given}"
     return f"{subject or 'it'} {' or '.join(complaints).replace(' or must be ', ' or ')}."
-
-
-def _converted(kind: type, values: Mapping[str, Any], group: str) -> dict[str, Any]:
-    return {
-        name: validate(f"{group}.{name}".lstrip("."), values[name], parameter.annotation)
-        for name, parameter in _parameters(kind).items()
-        if values.get(name, parameter.default) is not parameter.default
-    }
-
-
-@functools.cache
-def _parameters(kind: type) -> Mapping[str, inspect.Parameter]:
-    try:
-        return inspect.signature(kind, eval_str=True).parameters
-    except NameError:  # an annotation that is imported for type checkers only
-        return {name: one.replace(annotation=Any) for name, one in inspect.signature(kind).parameters.items()}
 
 
 def _locate(key: str, value: Any, path: tuple[Any, ...]) -> str:

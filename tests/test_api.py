@@ -162,3 +162,8 @@ def test_prepare_and_hetero_data_refuse_alike(arguments, message):
 @pytest.mark.parametrize("name", ["prepare", "fit", "hetero_data"])
 def test_the_example_in_a_docstring_runs(name):
     exec(textwrap.dedent(getattr(gnn_tax, name).__doc__.partition(".. code-block:: python")[2]), {})
+
+
+def test_a_date_written_as_a_number_is_not_taken_for_a_day_in_the_far_future():
+    inputs = gnn_tax.prepare(make_tables(**toy(200))).inputs
+    assert inputs.snapshot(20180101).day == inputs.snapshot("2018-01-01").day == inputs.snapshot(17532).day == 17532

@@ -2,8 +2,8 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from pydantic import BaseModel, Field, ValidationError
 
+from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.settings import (
     Count,
@@ -18,7 +19,6 @@ from gnn_tax.settings import (
     NonNegative,
     Positive,
     Rate,
-    Validated,
     format_error,
     must_be,
     validate,
@@ -71,6 +71,8 @@ def test_values_are_converted(value, hint, expected):
         (True, Count, "x=True must not be true or false."),
         (np.bool_(True), float, "x=True must not be true or false."),
         ([1, True], list[int], "x=[1, True] must not hold true or false."),
+        ("no", bool, "x=no must be true or false."),
+        ("", Count, "x='' must be a whole number."),
         ("maybe", bool, "x=maybe must be true or false."),
         (float("nan"), Positive, "x=nan must be a finite number."),
         (float("inf"), NonNegative, "x=inf must be a finite number."),
@@ -129,15 +131,39 @@ def test_wrong_missing_and_unknown_arguments(given, message):
     assert str(refusal.value) == message
 
 
-def test_a_dataclass_is_checked_as_it_is_constructed():
-    @dataclass(frozen=True)
-    class Trees(Validated):
-        config_group = "model"
-        trees: Count = 10
+def test_our_fields_are_checked_on_construction_in_any_subclass():
+    class Wrapped(LightGBM):
+        def __init__(self, **kwargs: float):
+            self.kwargs = kwargs
+            super().__init__(**kwargs)
 
-    assert repr(Trees(np.float64(1e3)).trees) == "1000"
-    with pytest.raises(UserError, match=r"^model\.trees=0 must be"):
-        Trees(0)
+    assert repr(Wrapped(trees=np.float64(1e3)).trees) == "1000"
+    with pytest.raises(UserError, match=r"^model\.trees=2.5 must be"):
+        Wrapped(trees=2.5)
+
+
+def test_a_users_own_fields_and_mixins_are_left_alone_on_construction():
+    class Setup:
+        def __post_init__(self):
+            self.ready = True
+
+    @dataclass
+    class Own(LightGBM, Setup):
+        hidden: tuple[int] = (8,)
+        num_leaves: "np.array | None" = None
+
+    model = Own(hidden=[64, 32], num_leaves="many")
+    assert (model.hidden, model.num_leaves, model.ready) == ([64, 32], "many", True)
+    assert validate_arguments(Own, {"num_leaves": "many"}) == {"num_leaves": "many"}
+
+
+@pytest.mark.parametrize(
+    ("hint", "value"),
+    [(Iterable[str], ["a"]), (float, 3), (dict[str, float], {"verbose": -1}), (Path, "x"), (tuple[int, ...], [1])],
+)
+def test_a_users_class_is_given_what_its_config_holds(hint, value):
+    kind = make_dataclass("Own", [("x", hint)])
+    assert repr(validate_arguments(kind, {"x": value})["x"]) == repr(value)
 
 
 class Inner(BaseModel, extra="forbid"):

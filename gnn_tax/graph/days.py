@@ -54,8 +54,8 @@ def to_day(date: DateLike, setting: str = "as_of") -> int:
 
 
 def as_day(day: DateLike) -> int:
-    """`day` itself if it is a whole number, and so a day number already. Otherwise that date's day number."""
-    return int(day) if isinstance(day, int | np.integer) else to_day(day, "day")
+    """`day` itself if it is a day number already, and otherwise that date's. A number of eight digits is a date."""
+    return int(day) if isinstance(day, int | np.integer) and not 10**7 <= day < 10**8 else to_day(day, "day")
 
 
 def to_date(day: int) -> datetime.date:

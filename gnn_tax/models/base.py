@@ -31,8 +31,8 @@ class Model(Validated, ABC):
     """The interface of every model.
 
     A model's settings are its constructor's keyword arguments. They are plain values, each kept in an attribute of the
-    same name, as a dataclass does, and they are checked against their annotations. A saved model is opened by
-    constructing it with them and calling `load`.
+    same name, as a dataclass does, and a run's config is checked against their annotations. A saved model is opened
+    by constructing it with them and calling `load`.
 
     Attributes:
         cpu_only: True for a model that never uses a GPU, which spares `device=auto` the import of torch.

@@ -167,7 +167,10 @@ class Fitted:
         folder = Path(folder).expanduser()
         with _report_damage(folder):
             saved = json.loads((folder / "model.json").read_text())
-        kind = pydoc.locate(saved["class"])  # unlike a config's `_target_`, it may be nested in another class
+        try:
+            kind = pydoc.locate(saved["class"])  # unlike a config's `_target_`, it may be nested in another class
+        except pydoc.ErrorDuringImport as error:
+            raise UserError(f"{saved['class']} cannot be imported: {error.value}. Install what it needs.") from error
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
         model, device = kind(**saved["settings"]), resolve_device(device, kind.cpu_only)

@@ -3,7 +3,7 @@
 import json
 import secrets
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,13 @@ def atomic_write(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def to_plain(value: Any) -> Any:
-    """`value` in JSON's types: dataclasses as dictionaries, NumPy's numbers as Python's, dates and paths as text."""
+def to_plain(value: Any, other: Callable[[Any], Any] = list) -> Any:
+    """`value` in JSON's types, with dates and paths as text. `other` converts an object of no kind that is known."""
 
     def unknown(part: Any) -> Any:
         if hasattr(part, "tolist"):
             return part.tolist()
-        return dict(part) if isinstance(part, Mapping) else list(part)
+        return dict(part) if isinstance(part, Mapping) else other(part)
 
     return to_jsonable_python(value, fallback=unknown)
 

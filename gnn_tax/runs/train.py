@@ -68,7 +68,7 @@ def train(
         "features": {"name": _feature_set_name(features)} | asdict(features),
         "model": _section(model, "model"),
     }
-    execute(Job(validate_config(to_plain(config)), Path(folder).expanduser()))
+    execute(Job(validate_config(to_plain(config, str)), Path(folder).expanduser()))
     return open_run(folder)
 
 

@@ -13,7 +13,7 @@ from gnn_tax.tables.schema import ColumnTypes, Tables
 class Source(Validated, ABC):
     """Base of a data source: something that becomes `Tables`. Constructing one does no work.
 
-    A subclass defines `load` and `fingerprint`. If it is a dataclass, its fields are checked against their annotations.
+    A subclass defines `load` and `fingerprint`. Its annotations are checked against a run's config.
     """
 
     config_group = "data"

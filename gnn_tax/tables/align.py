@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import UNDATED, to_days
+from gnn_tax.tables.dates import ANY_DATE, to_days
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.names.index import LOOSE, OTHER_CODE, REASONS, SIMILAR, UNKNOWN, equal_pairs
 from gnn_tax.tables.parts import NAME_OF
@@ -32,7 +32,7 @@ def align(source: TypedTable, column: str, register: Register, findings: Finding
     raw = source.column(column)
     rows, table = _look_up(raw, register.ids), "events" if source.name == "notices" else source.name
     if table == "events":
-        early = c.to_mask(pc.greater(pc.take(register.founded, rows), to_days(source.table, "date", UNDATED)))
+        early = c.to_mask(pc.greater(pc.take(register.founded, rows), to_days(source.table, "date", ANY_DATE)))
         if early.any():
             # The id is of an enterprise founded later, which keeps the event only if no older one fits.
             older = _search(table, source, column, np.flatnonzero(early), register, Findings())[0]
@@ -57,7 +57,7 @@ def _search(
     if (written := pc.coalesce(ids, names)).null_count:
         where = source.locate(int(at[c.first(written.is_null())]))
         raise UserError(f"{where}: `{column}` is empty. Fill it in, or delete the row.")
-    day = to_days(source.table, DATE_OF.get(source.name, "date"), UNDATED)[at]
+    day = to_days(source.table, DATE_OF.get(source.name, "date"), ANY_DATE)[at]
     left = c.to_mask((found := _by_id(table, ids, day, register, findings)).is_null())
     by_name = _by_name(table, ids.filter(left), names.filter(left), day[left], register, findings)
     return pc.replace_with_mask(found, left, by_name), written

@@ -15,7 +15,7 @@ from gnn_tax.tables.words import pattern
 
 EARLIEST, LATEST = date(1600, 1, 1), date(2200, 1, 1)
 # As days since 1970: the open bounds of a lifetime, and the day of a row without a date.
-ALWAYS, NEVER, UNDATED = -(2**31), 2**31 - 1, 2**31 - 2
+ALWAYS, NEVER, ANY_DATE = -(2**31), 2**31 - 1, 2**31 - 2
 EXCEL_EPOCHS = {1900: date(1899, 12, 30), 1904: date(1904, 1, 1)}
 MONTHS = "january february march april may june july august september october november december".split()
 TIME = r"(?i),?[T\s]*(上午|下午)?\s*\d{1,2}[:时].*$"
@@ -28,7 +28,7 @@ NAME_THEN_DAY = re.compile(r"(?P<month>[A-Za-z]{3,9})[-/. ]*(?P<day>\d\d?)[-/., 
 SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")
 
 
-def to_dates(column: c.Column, settings: ReaderSettings) -> pa.Array:
+def read_dates(column: c.Column, settings: ReaderSettings) -> pa.Array:
     """Read `column` as date32 under `settings`. Raises `BadCell` for a cell that is no date, or is ambiguous."""
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         return c.local_dates(c.one_chunk(column))

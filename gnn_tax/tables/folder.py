@@ -100,7 +100,7 @@ def list_inputs(path: str | Path, layout: str | Path | None = None, **settings: 
         raise UserError(f"data.path={path} {problem}.")
     defaults = ReaderSettings(**validate_arguments(ReaderSettings, settings, "data"))
     entries = _entries(folder, load_layout(layout, folder, defaults), defaults)
-    return [InputFile(file.relative_to(folder).as_posix(), file, tuple(some)) for file, some in sorted(entries.items())]
+    return [InputFile(file.relative_to(folder).as_posix(), file, tuple(entries[file])) for file in sorted(entries)]
 
 
 def _entries(folder: Path, layout: Layout, settings: ReaderSettings) -> dict[Path, list[LayoutEntry]]:

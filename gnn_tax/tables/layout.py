@@ -48,7 +48,7 @@ class _Section(BaseModel, defer_build=True):
         if cls.model_config.get("extra"):
             keys += [setting.name for setting in fields(ReaderSettings)]
         if isinstance(content, dict) and (unknown := [key for key in content if key not in keys]):
-            raise ValueError(f"must have no key `{unknown[0]}`; its keys are {', '.join(keys)}")
+            raise ValueError(f"has no key `{unknown[0]}`; its keys are {', '.join(keys)}")
         return content
 
 

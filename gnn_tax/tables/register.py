@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import ALWAYS, NEVER, UNDATED, to_days
+from gnn_tax.tables.dates import ALWAYS, ANY_DATE, NEVER, to_days
 from gnn_tax.tables.duplicates import group_numbers, merge_groups
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.names.index import REASONS, SIMILAR, NameIndex, NameMatches
@@ -118,21 +118,21 @@ def _ids_from_names(enterprises: TypedTable, ids: pa.Array, findings: Findings) 
     """A row without an id joins the enterprise of its name, or else becomes one with its name for an id."""
     bare = c.to_mask(ids.is_null())
     names, founded = enterprises.column("name").filter(bare), enterprises.column("founded").filter(bare)
-    day = to_days(enterprises.table, "founded", UNDATED)[bare]
+    day = to_days(enterprises.table, "founded", ANY_DATE)[bare]
     given = pa.nulls(len(names), pa.string())
     if not bare.all():
         others = _merge_by_id(enterprises.table.set_column(0, "enterprise_id", ids).filter(~bare), Findings())
         found = others.names.match(names, day)
         theirs = others.founded[found.row]
-        found.reason[found.merged & (day != UNDATED) & (theirs != ALWAYS) & (theirs != day)] = SIMILAR
+        found.reason[found.merged & (day != ANY_DATE) & (theirs != ALWAYS) & (theirs != day)] = SIMILAR
         others.record("enterprises", names, found, findings)
         given = others.ids.take(pa.array(found.row, mask=~found.merged))
 
     # Namesakes founded on different days are different enterprises; the later ones have the day in their id.
     key = group_numbers(pc.coalesce(name_key(names), names))
-    earliest = np.full(key.max() + 1, UNDATED)
+    earliest = np.full(key.max() + 1, ANY_DATE)
     np.minimum.at(earliest, key, day)
-    later = (day != UNDATED) & (day > earliest[key])
+    later = (day != ANY_DATE) & (day > earliest[key])
     enterprise = np.unique(group_numbers(pa.array(key), c.null_where(founded, ~later)), return_inverse=True)[1]
     spelling = c.one_chunk(merge_groups(pa.table({"name": names}), enterprise)[0]["name"]).take(enterprise)
     own = pc.if_else(later, pc.binary_join_element_wise(spelling, c.as_string(founded), " "), spelling)

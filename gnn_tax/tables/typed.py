@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.errors import UserError
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import check_date_range, find_impossible, to_dates
+from gnn_tax.tables.dates import check_date_range, find_impossible, read_dates
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.kinds import read_kinds
 from gnn_tax.tables.limits import check_column, check_rows
@@ -135,7 +135,7 @@ def _repair_dates(part: TablePart, column: str, cells: pa.Array, findings: Findi
 
 def _convert(part: TablePart, column: str, cells: c.Column) -> pa.Array:
     if column in DATES:
-        return check_date_range(to_dates(cells, part.settings), column)
+        return check_date_range(read_dates(cells, part.settings), column)
     if column in ("weight", "amount", "balance"):
         return _only_numbers(_numbers(part, column, cells))
     if column == "year":

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gnn_tax.ops.ragged import expand_ranges, run_starts
 from gnn_tax.tables import cells as c
-from gnn_tax.tables.dates import UNDATED
+from gnn_tax.tables.dates import ANY_DATE
 from gnn_tax.tables.names.keys import loose_key, name_key, placeless_key
 from gnn_tax.tables.names.typos import deletion_hashes, is_typo
 
@@ -80,7 +80,7 @@ class NameIndex:
         return loose_key(self.keys)
 
     def match(self, names: pa.Array, day: np.ndarray) -> NameMatches:
-        """Match each of `names` as of its `day`, which counts from 1970 or is `UNDATED`."""
+        """Match each of `names` as of its `day`, which counts from 1970 or is `ANY_DATE`."""
         found = NameMatches(np.full(len(names), -1), np.full(len(names), UNKNOWN))
         keys = c.on_distinct(names, name_key)
         for reason in (SAME, LOOSE, TYPO):
@@ -140,7 +140,7 @@ class NameIndex:
         chosen = exists & (count == 1)
         if reason != TYPO:
             # A name passes to a new enterprise once the old one has closed.
-            chosen |= alive & (count_alive == 1) & (count < MAX_RIVALS) & (day[query] != UNDATED)
+            chosen |= alive & (count_alive == 1) & (count < MAX_RIVALS) & (day[query] != ANY_DATE)
         later = ~exists & (reason != TYPO)
         for mask, why in ((later, FOUNDED_LATER), (exists, SIMILAR if reason == TYPO else SEVERAL), (chosen, reason)):
             found.row[query[mask]], found.reason[query[mask]] = row[mask], why
