@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
@@ -149,6 +149,12 @@ class SVM(SklearnModel):
         self.estimator.fit(matrix, labels)
 
 
+def _refuse_count(value: object) -> object:
+    if isinstance(value, int):
+        raise ValueError("must be sqrt, log2 or a share of the columns, such as 0.3 or 1.0")
+    return value
+
+
 @dataclass
 class RandomForest(SklearnModel):
     """`model=random_forest`: a forest whose trees are grown in full, so that the saved model grows with the rows.
@@ -159,12 +165,12 @@ class RandomForest(SklearnModel):
         trees: The number of trees, 1 or more.
         min_samples_leaf: The fewest training rows in a leaf, 1 or more.
         max_features: The columns tried at each split: `sqrt` or `log2` of their number, or a share above 0, such as
-            0.3. A share of 1 is all of them.
+            0.3 or 1.0. A whole number is refused, since scikit-learn would take it for a count.
     """
 
     trees: Count = 500
     min_samples_leaf: Count = 1
-    max_features: Literal["sqrt", "log2"] | Fraction = "sqrt"
+    max_features: Annotated[Literal["sqrt", "log2"] | Fraction, BeforeValidator(_refuse_count)] = "sqrt"
 
     encoder_class = OrdinalEncoder
 

@@ -46,7 +46,7 @@ def main() -> None:
     others = {
         "paper": (events, {"protocol": "paper"}),
         "dated_labels": (written("dated_labels", labelled), {"task": gnn_tax.TaskSettings(horizon="1y")}),
-        "undated_labels": (written("undated_labels", undated), {}),
+        "undated_labels": (written("undated_labels", undated), {"task": gnn_tax.TaskSettings(as_of="2020-01-01")}),
         "published_attribute": (written("published_attribute", frames | {"macro": macro}), {}),
         "simulated": (Simulated(2000), {}),
     }

@@ -103,8 +103,8 @@ def _limit_fanout(degree: Tensor, fanout: int, max_edges: int | None) -> Tensor:
     degree = degree.clamp(max=fanout)
     if max_edges is None:
         return degree
-    holders = degree.new_zeros(fanout + 1).index_add_(0, degree, torch.ones_like(degree))
-    edges = (len(degree) - holders.cumsum(0)[:-1]).cumsum(0)  # at each fan-out from 1
+    histogram = degree.new_zeros(fanout + 1).index_add_(0, degree, torch.ones_like(degree))
+    edges = (len(degree) - histogram.cumsum(0)[:-1]).cumsum(0)  # at each fan-out from 1
     return torch.minimum(degree, (edges <= max_edges).sum().clamp(min=2))
 
 

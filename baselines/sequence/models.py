@@ -163,8 +163,9 @@ class CNN(SequenceModel):
     dense: list[Count] = field(default_factory=lambda: [2024, 512, 128, 64])
 
     def architecture(self, steps: int, in_channels: int) -> nn.Module:
+        sizes = [in_channels, *self.channels]
         layers: list[nn.Module] = []
-        for before, after in pairwise(sizes := [in_channels, *self.channels]):
+        for before, after in pairwise(sizes):
             layers += [nn.Conv1d(before, after, self.kernel, padding="same"), nn.ReLU()]
         head = networks.dense_head(sizes[-1] * math.ceil(steps / 2), self.dense, self.dropout)
         return networks.ConvNetwork([*layers, networks.max_pool()], head)
@@ -185,8 +186,9 @@ class ResNet(SequenceModel):
     dense: list[Count] = field(default_factory=lambda: [512, 128])
 
     def architecture(self, steps: int, in_channels: int) -> nn.Module:
+        sizes = [in_channels, *self.channels]
         layers: list[nn.Module] = []
-        for before, after in pairwise(sizes := [in_channels, *self.channels]):
+        for before, after in pairwise(sizes):
             layers += [networks.ResidualLayer(before, after, self.kernel), networks.max_pool()]
         head = networks.dense_head(sizes[-1] * math.ceil(steps / 2 ** len(self.channels)), self.dense, self.dropout)
         return networks.ConvNetwork(layers, head)

@@ -1,6 +1,6 @@
 """Each enterprise's events and known labels as numbers: for itself, and for its neighbours to sum.
 
-A column whose name has `fadedH` is a sum under exponential decay with a half-life of H days.
+A column whose name has `decayH` is a sum under exponential decay with a half-life of H days.
 """
 
 import math
@@ -21,8 +21,8 @@ from gnn_tax.ops.sparse import segment_sum_matrix
 
 # In days. They include the GNNs' own.
 HALF_LIVES = (45, 90, 180, 360, 720, 1440)
-COUNTS = ["count", *(f"faded{days}" for days in HALF_LIVES)]
-BASIC_COUNTS = ["faded180", "faded720"]
+COUNTS = ["count", *(f"decay{days}" for days in HALF_LIVES)]
+BASIC_COUNTS = ["decay180", "decay720"]
 _MAX_CATEGORIES = 12
 _MAX_AMOUNT = 1000  # in units; one mistyped amount must not swamp a sum
 
@@ -89,14 +89,14 @@ class KindSummary:
             filled = np.nan_to_num(value)
             parts = np.column_stack([filled, signed_log(filled), ~np.isnan(value)])
             recent, lasting = short @ parts, long @ parts
-            self.amounts.append(ColumnBlock.of(faded180=recent[:, 0], faded720=lasting[:, 0]).add_prefix(name))
+            self.amounts.append(ColumnBlock.of(decay180=recent[:, 0], decay720=lasting[:, 0]).add_prefix(name))
             means = {"mean180": ratio(recent[:, 1], recent[:, 2]), "mean720": ratio(lasting[:, 1], lasting[:, 2])}
             largest = np.fmax.reduceat(value, first)
             self.statistics.append(ColumnBlock.of(**means, last=value[last], max=largest).add_prefix(name))
         for name, vocabulary in columns.vocabularies.items():
             sums = long @ (category_codes(frame[name], vocabulary)[:, None] == np.arange(len(vocabulary))).astype(float)
-            shares = ratio(sums, self.counts.select(["faded720"]).values)
-            self.categories.append(ColumnBlock([f"{name}={text}_faded720" for text in vocabulary], sums))
+            shares = ratio(sums, self.counts.select(["decay720"]).values)
+            self.categories.append(ColumnBlock([f"{name}={text}_decay720" for text in vocabulary], sums))
             self.statistics.append(ColumnBlock([f"{name}={text}_share720" for text in vocabulary], shares))
 
     def concat(self, blocks: list[ColumnBlock]) -> ColumnBlock:
@@ -138,7 +138,7 @@ class EventSummary:
 
     def extended(self) -> ColumnBlock:
         """Of each kind: the plain count, the shortest-lived count, whether there is any, and the amounts."""
-        return self._scatter(lambda kind: [kind.counts.select(["count", "faded45"]), kind.ever, *kind.amounts])
+        return self._scatter(lambda kind: [kind.counts.select(["count", "decay45"]), kind.ever, *kind.amounts])
 
     def categorical(self) -> ColumnBlock:
         """A decayed count of each category of each kind."""

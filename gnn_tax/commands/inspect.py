@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gnn_tax.commands.config import compose
 from gnn_tax.inspection.summary import Summary, summarise
-from gnn_tax.inspection.terminal import print_summary
+from gnn_tax.inspection.terminal import print_inspection
 from gnn_tax.output.csv import records_csv
 from gnn_tax.output.files import save_files
 from gnn_tax.runs.config import build_features, build_source, build_task_settings
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
         notes.append("protocol=paper: an enterprise has a positive row for each event, and the split is random.")
     for note in notes:
         print(note)
-    print_summary(summary, config["top"])
+    print_inspection(summary, config["top"])
     save_files(_files(summary, notes), Path(config["out"]).expanduser())
 
 

@@ -75,11 +75,10 @@ def calibrated_log_loss(labels: np.ndarray, logits: np.ndarray, weights: np.ndar
         logits: The logits :math:`z`, `[num_rows]`.
         weights: Each row's weight in the mean.
     """
-    for _ in range(10):
+    for _ in range(100):
         chance = expit(logits)
-        step = np.average(labels - chance, weights=weights) / (
-            np.average(chance * (1 - chance), weights=weights) + 1e-12
-        )
+        curvature = np.average(chance * (1 - chance), weights=weights)
+        step = np.average(labels - chance, weights=weights) / (curvature + 1e-12)
         logits = logits + np.clip(step, -1, 1)
         if abs(step) < 0.01:  # Newton's next step would be about its square
             break

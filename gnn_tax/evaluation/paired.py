@@ -21,15 +21,15 @@ from gnn_tax.settings import validate
 Resamples = Annotated[int, Field(ge=100)]
 Confidence = Annotated[float, Field(gt=0, lt=1)]
 
-# More enterprises than this are dealt at random into this many bundles, which are resampled whole. That
+# More enterprises than this are dealt at random into this many clusters, which are resampled whole. That
 # keeps the weights in the processor's cache, and moves an interval's width by about 1%.
-MAX_BUNDLES = 8192
+MAX_CLUSTERS = 8192
 # With more distinct scores among the positives than this, resamples treat close ones as tied. The estimate
 # stays exact: only its movement from one resample to the next is measured on the coarser ranking.
 MAX_LEVELS = 1024
 BATCH = 64
-# Weights are summed as int16, this many at a time: safe until one bundle is drawn 32 times in a resample.
-STRETCH = 1024
+# Weights are summed as int16, this many at a time: safe until one cluster is drawn 32 times in a resample.
+SUM_LENGTH = 1024
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ class Bootstrap:
     def __init__(self, enterprises: ArrayLike, resamples: int = 1000, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
         codes, distinct = pd.factorize(pd.Series(enterprises), use_na_sentinel=False)
-        count = min(len(distinct), MAX_BUNDLES)
-        self._bundles = (rng.permutation(len(distinct)) % count).astype(np.int32)[codes]
+        count = min(len(distinct), MAX_CLUSTERS)
+        self._clusters = (rng.permutation(len(distinct)) % count).astype(np.int32)[codes]
         drawn = [np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(resamples)]
         weights = np.array([np.ones(count), *drawn], dtype=np.int16)
         self._batches = [weights[start : start + BATCH].T.copy() for start in range(0, len(weights), BATCH)]
@@ -86,10 +86,10 @@ class Bootstrap:
             before its resamples.
         """
         positive, values = check_scores(labels, scores)
-        if len(values) != len(self._bundles):
-            raise UserError(f"Expected one enterprise per score, got {len(self._bundles)} for {len(values)}.")
+        if len(values) != len(self._clusters):
+            raise UserError(f"Expected one enterprise per score, got {len(self._clusters)} for {len(values)}.")
         order = np.argsort(-values)
-        ranked = positive[order], values[order], self._bundles[order]
+        ranked = positive[order], values[order], self._clusters[order]
         found = [self._ranked_draws(metrics, *ranked)]
         for mask in slices:
             kept = np.flatnonzero(mask[order])
@@ -97,12 +97,12 @@ class Bootstrap:
         return np.array(found)
 
     def _ranked_draws(
-        self, metrics: Sequence[str], is_positive: np.ndarray, values: np.ndarray, bundles: np.ndarray
+        self, metrics: Sequence[str], is_positive: np.ndarray, values: np.ndarray, clusters: np.ndarray
     ) -> np.ndarray:
         exact = Ranking.of_sorted(values[is_positive], values[~is_positive][::-1])
         coarse = exact.coarsen(MAX_LEVELS)
-        positives = _RunningTotal(bundles[is_positive], np.cumsum(coarse.positives))
-        negatives = _RunningTotal(bundles[~is_positive], coarse.negatives_above, coarse.negatives_through)
+        positives = _RunningTotal(clusters[is_positive], np.cumsum(coarse.positives))
+        negatives = _RunningTotal(clusters[~is_positive], coarse.negatives_above, coarse.negatives_through)
         found = []
         for weights in self._batches:
             (through, _), others = positives(weights), negatives(weights)
@@ -115,13 +115,13 @@ class Bootstrap:
 class _RunningTotal:
     """The weight of the first n rows of a list, for each n in each of `stops`, and then that of all rows."""
 
-    def __init__(self, bundles: np.ndarray, *stops: np.ndarray) -> None:
-        cuts = np.unique(np.concatenate([*stops, np.arange(0, len(bundles), STRETCH), [len(bundles)]]))
+    def __init__(self, clusters: np.ndarray, *stops: np.ndarray) -> None:
+        cuts = np.unique(np.concatenate([*stops, np.arange(0, len(clusters), SUM_LENGTH), [len(clusters)]]))
         self._places = [*(np.searchsorted(cuts, stop) for stop in stops), np.array(len(cuts) - 1)]
-        self._parts = (np.ones(len(bundles), np.int16), bundles, np.append(0, cuts).astype(np.int32))
+        self._parts = (np.ones(len(clusters), np.int16), clusters, np.append(0, cuts).astype(np.int32))
 
     def __call__(self, weights: np.ndarray) -> list[np.ndarray]:
-        """`weights` is `[num_bundles, resamples]`, and each result is `[resamples, num_stops]`."""
+        """`weights` is `[num_clusters, resamples]`, and each result is `[resamples, num_stops]`."""
         between_cuts = sparse.csr_array(self._parts, shape=(len(self._parts[2]) - 1, len(weights))) @ weights
         totals = np.cumsum(between_cuts.T.astype(np.int32, order="C"), axis=1, dtype=np.int32)
         return [totals.take(places, axis=1) for places in self._places]
@@ -170,12 +170,13 @@ def paired_difference(
         seed: Fixes the resamples.
     """
     validate("metric", metric, RankingMetric)
+    validate("confidence", confidence, Confidence)
     bootstrap = Bootstrap(enterprises, validate("resamples", resamples, Resamples), seed)
     ours, theirs = (
         np.concatenate([bootstrap.draws(labels, one, [metric])[0] for one in side])
         for side in (scores, reference_scores)
     )
-    return difference(ours, theirs, validate("confidence", confidence, Confidence))
+    return difference(ours, theirs, confidence)
 
 
 def _seed_errors(draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gnn_tax.explain.contact_weight import EVENT_AGE
 from gnn_tax.explain.explanation import Explanation
 from gnn_tax.explain.graph_attribution import strongest
-from gnn_tax.explain.text import METHODS, format_value, headline
+from gnn_tax.explain.text import METHODS, format_cell, headline
 from gnn_tax.inspection.drawing import FORMATS, draw_neighbourhood
 from gnn_tax.inspection.neighbourhood import Neighbourhood, TieSummary
 from gnn_tax.output.figures import COLOURS, GUIDE, line_style, paper_style, render
@@ -49,7 +49,7 @@ def draw_columns(explanation: Explanation, top: int, notes: Sequence[str]) -> di
         notes: Sentences to print under the figure.
     """
     table, methods = explanation.columns.table.head(top), explanation.columns.methods
-    labels = [f"{row.column} = {format_value(row.value)[:30]}" for row in table.itertuples()]
+    labels = [f"{row.column} = {format_cell(row.value)[:30]}" for row in table.itertuples()]
     with paper_style("".join([headline(explanation), *labels])):
         figure = Figure(figsize=(4, 0.6 + 0.25 * len(table)))
         axes, height = figure.subplots(), 0.8 / len(methods)

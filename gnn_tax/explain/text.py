@@ -45,7 +45,7 @@ def explanation_lines(explanation: Explanation, top: int) -> Iterator[str]:
             yield f"\nColumns: {' and '.join(METHODS[method] for method in methods)}, from a base of {expit(base):.2%}"
         for row in table.to_dict("records"):
             numbers = " ".join(f"{row[method]:+7.3f}" for method in methods)
-            yield f"  {numbers}  {row['column']} = {format_value(row['value'])}"
+            yield f"  {numbers}  {row['column']} = {format_cell(row['value'])}"
 
 
 def contact_weight_text(weights: pd.DataFrame) -> str:
@@ -65,7 +65,7 @@ def cause_records(explanation: Explanation) -> list[dict[str, object]]:
     return [_record(explanation, cause, effect) for effects in lists for cause, effect in effects.items()]
 
 
-def format_value(value: object) -> str:
+def format_cell(value: object) -> str:
     """A cell's `value` for a reader, with no more digits than are useful."""
     if pd.isna(value):
         return "empty"
@@ -111,5 +111,5 @@ def _describe_event(explanation: Explanation, event: EnterpriseEvent) -> str:
         return f"{whose}: every {kind}"
     date = to_date(explanation.inputs.timeline.today(explanation.day) - event.age)
     attributes = explanation.inputs.event_attributes(event.kind, np.array([event.row])).dropna(axis=1)
-    details = "".join(f", {name} {format_value(column.iloc[0])}" for name, column in attributes.items())
+    details = "".join(f", {name} {format_cell(column.iloc[0])}" for name, column in attributes.items())
     return f"{whose}: {kind} on {date}{details}"

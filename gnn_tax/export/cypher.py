@@ -13,7 +13,7 @@ class IdentifierPool:
     """Users' words as distinct names of letters, digits and `_`: inert in Cypher, a header and a file name.
 
     Args:
-        taken: CypherNames that must not be given out.
+        taken: Names that must not be given out.
     """
 
     def __init__(self, *taken: str) -> None:

@@ -11,7 +11,7 @@ from gnn_tax.output.terminal import stdout_console, terminal_table
 MOST_WINDOWS = 12  # rows for each split
 
 
-def print_summary(summary: Summary, top: int) -> None:
+def print_inspection(summary: Summary, top: int) -> None:
     """Print each section of `summary`, with the `top` largest cases of each finding."""
     console = stdout_console()
 

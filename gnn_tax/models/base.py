@@ -15,16 +15,20 @@ from gnn_tax.training.context import Context
 T = TypeVar("T")
 
 
+class NotFittedError(UserError, AttributeError):
+    """A model was used before its fit. As in scikit-learn, `hasattr` takes this for an attribute that is absent."""
+
+
 class Learned(Generic[T]):
     """Declares an attribute that `fit` and `load` set, as in `booster = Learned[Booster]()`.
 
-    Reading it before then raises a `UserError` which says that the model is not fitted.
+    Reading it before then raises a `NotFittedError`.
     """
 
     def __get__(self, model: object, owner: type) -> T:
         if model is None:
             return cast(T, self)
-        raise UserError(f"This {owner.__name__} is not fitted yet. Call gnn_tax.fit(model, task) first.")
+        raise NotFittedError(f"This {owner.__name__} is not fitted yet. Call gnn_tax.fit(model, task) first.")
 
 
 class Model(Validated, ABC):

@@ -22,10 +22,13 @@ _WEIGHT_KEYS: dict[str, str] = {
     r"\battributes\.bends$": "attributes.bin_weight",
     r"\battributes\.steps$": "attributes.bin_edges",
 }
+# In the names of the columns of `lightgbm_strong`.
+_DECAYED_COLUMN = r"_faded(?=(45|90|180|360|720|1440)(_share)?( \(\d+\))?$)"
 
 
 def migrate_state(kind: str, state: dict[str, Any]) -> dict[str, Any]:
     """The stored `state` of an instance of the class named `kind`, under today's keys."""
+    has_old_columns = kind == "EnsembleState" and "prior" in state
     for path, new in _STATE_KEYS.get(kind, {}).items():
         *parents, old = path.split(".")
         section = state
@@ -33,6 +36,9 @@ def migrate_state(kind: str, state: dict[str, Any]) -> dict[str, Any]:
             section = section[parent]
         if old in section:
             section[new] = section.pop(old)
+    if has_old_columns:
+        encoder = state["design"]["ordinal"]
+        encoder["columns"] = [re.sub(_DECAYED_COLUMN, "_decay", name) for name in encoder["columns"]]
     return state
 
 

@@ -10,9 +10,9 @@ class AttributeEmbedding(nn.Module):
     r"""Sums a linear map and a piecewise-linear embedding of the numbers with an embedding of each category.
 
     .. math:: h = b + \sum_j x_j W_j + \sum_{j,t} \left( e_t(x_j) - \tfrac12 \right) V_{jt} + \sum_k E_k[c_k],
-        \qquad e_t(x) = \operatorname{clamp}\left( \frac{x - b_t}{b_{t+1} - b_t}, 0, 1 \right)
+        \qquad e_t(x) = \operatorname{clamp}\left( \frac{x - q_t}{q_{t+1} - q_t}, 0, 1 \right)
 
-    The bin edges :math:`b_t` divide :math:`[-2, 2]` evenly, which suits normal scores. :math:`V` and :math:`E` start at
+    The bin edges :math:`q_t` divide :math:`[-2, 2]` evenly, which suits normal scores. :math:`V` and :math:`E` start at
     zero, so that they have no effect until the data asks for one.
 
     Args:

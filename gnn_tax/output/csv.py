@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 FORMULA_START = r"[=+@\-]"
-_FORMULA = rf"^(\s*{FORMULA_START})"
+_FORMULA = f"^([ \t-\r\u00a0\u3000]*{FORMULA_START})"  # Arrow and Python disagree on what \s is
 
 
 def write_csv(table: pa.Table, path: Path, guard: bool = True, bom: bool = False) -> None:

@@ -81,8 +81,8 @@ def save_files(files: Mapping[str, bytes | None], out: Path, quiet: bool = False
         try:
             if content is not None:
                 verb = "Replaced" if path.exists() else "Wrote"
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
+                with atomic_write(path) as partial:
+                    partial.write_bytes(content)
             elif path.exists():
                 verb = "Removed the earlier"
                 path.unlink()

@@ -57,6 +57,7 @@ def compare(roots: Sequence[Path | str], options: Options) -> Comparison:
             excluded.append(result)
         else:
             predictions[run], metrics, curves[run] = result
+            # Runs that were scored on the same samples share one table of them.
             scored[run] = id(predictions[run].samples), metrics
     if not scored:
         listed = "".join(f"\n  {one.path}: {one.reason}" for one in excluded)

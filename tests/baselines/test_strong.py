@@ -59,7 +59,7 @@ def others(holders, firm, kind=None):
 def test_own_columns_equal_a_plain_count(case):
     check, snapshot, decayed, _ = case
     arrears, broken = snapshot.events["tax_arrears"], snapshot.events["trust_breaking"]
-    check("own_tax_arrears_faded180", lambda firm: decayed[firm])
+    check("own_tax_arrears_decay180", lambda firm: decayed[firm])
     check("own_tax_arrears_days_since_last", lambda firm: min(arrears.age[arrears.enterprise == firm], default=np.nan))
     everyone = np.r_[arrears.enterprise, broken.enterprise]
     check(
@@ -78,10 +78,10 @@ def test_contact_columns_equal_a_plain_count(case):
         return sum(total for total, _ in large) / (sum(size for _, size in large) or np.nan)
 
     check("email_largest", lambda firm: max((size for _, size in sums(firm)), default=0))
-    check("email_small_sum_tax_arrears_faded180", lambda f: sum(total for total, size in sums(f) if size < SMALL))
-    check("email_discounted_tax_arrears_faded180", lambda firm: sum(total / size for total, size in sums(firm)))
-    check("email_max_mean_tax_arrears_faded180", lambda f: max((total / size for total, size in sums(f)), default=0))
-    check("email_large_mean_tax_arrears_faded180", large_mean)
+    check("email_small_sum_tax_arrears_decay180", lambda f: sum(total for total, size in sums(f) if size < SMALL))
+    check("email_discounted_tax_arrears_decay180", lambda firm: sum(total / size for total, size in sums(firm)))
+    check("email_max_mean_tax_arrears_decay180", lambda f: max((total / size for total, size in sums(f)), default=0))
+    check("email_large_mean_tax_arrears_decay180", large_mean)
 
 
 def test_like_holders_are_those_of_the_same_category(case):
@@ -93,7 +93,7 @@ def test_like_holders_are_those_of_the_same_category(case):
         return [other for other in met if industry[firm] is not None and industry[other] == industry[firm]]
 
     check("phone_same_f2_industry_related", lambda firm: len(alike(firm)))
-    check("phone_same_f2_industry_sum_tax_arrears_faded180", lambda firm: sum(decayed[other] for other in alike(firm)))
+    check("phone_same_f2_industry_sum_tax_arrears_decay180", lambda firm: sum(decayed[other] for other in alike(firm)))
 
 
 def test_a_confirmed_tie_needs_a_second_contact(case):
@@ -104,7 +104,7 @@ def test_a_confirmed_tie_needs_a_second_contact(case):
         both = [mine[one] & mine[two] for one in mine for two in mine if one != two and one[0] == "legal_person"]
         return max((sum(decayed[other] for other in held - {firm}) for held in both), default=0)
 
-    check("legal_person_confirmed_max_sum_tax_arrears_faded180", confirmed)
+    check("legal_person_confirmed_max_sum_tax_arrears_decay180", confirmed)
 
 
 def test_relations_and_second_hops_equal_a_plain_count(case):
@@ -116,12 +116,12 @@ def test_relations_and_second_hops_equal_a_plain_count(case):
         ties = Counter(other for group in others(holders, firm) if len(group) < SMALL for other in group)
         return ties + Counter(b if a == firm else a for a, b, _ in edges if firm in (a, b))
 
-    check("owns_out_weighted_tax_arrears_faded180", lambda firm: sum(w * decayed[b] for a, b, w in edges if a == firm))
-    check("owns_in_sum_tax_arrears_faded180", lambda firm: sum(decayed[a] for a, b, _ in edges if b == firm))
-    check("close_max_tax_arrears_faded180", lambda firm: max((decayed[other] for other in close(firm)), default=0))
-    check("close_several_sum_tax_arrears_faded180", lambda f: sum(decayed[o] for o, n in close(f).items() if n > 1))
+    check("owns_out_weighted_tax_arrears_decay180", lambda firm: sum(w * decayed[b] for a, b, w in edges if a == firm))
+    check("owns_in_sum_tax_arrears_decay180", lambda firm: sum(decayed[a] for a, b, _ in edges if b == firm))
+    check("close_max_tax_arrears_decay180", lambda firm: max((decayed[other] for other in close(firm)), default=0))
+    check("close_several_sum_tax_arrears_decay180", lambda f: sum(decayed[o] for o, n in close(f).items() if n > 1))
     check(
-        "second_hop_sum_tax_arrears_faded180",
+        "second_hop_sum_tax_arrears_decay180",
         lambda firm: sum(decayed[far] for near in close(firm) for far in close(near) if far != firm),
     )
 

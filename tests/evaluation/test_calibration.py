@@ -4,7 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.calibration import Platt
+from gnn_tax.evaluation.calibration import Platt, calibrated_log_loss
 
 EXTREMES = np.array([0, 1e-300, 1e-30, 1e-9, 0.01, 0.5, 0.6, 0.99, 1 - 1e-7, 1 - 1e-15, 1])
 
@@ -64,3 +64,9 @@ def test_scores_without_signal_become_the_base_rate():
 def test_logits_are_refused():
     with pytest.raises(UserError, match="probabilities"):
         Platt.fit([0, 1], [-2.0, 3.0])
+
+
+@pytest.mark.parametrize("shift", [-13, 0.5, 25])
+def test_the_calibrated_log_loss_does_not_depend_on_the_intercept(shift):
+    labels, logits = np.array([0, 0, 1, 0, 1]), np.array([-2.0, -1, 0, 1, 2])
+    assert calibrated_log_loss(labels, logits + shift) == pytest.approx(calibrated_log_loss(labels, logits), abs=1e-6)

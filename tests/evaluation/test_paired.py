@@ -23,7 +23,7 @@ def test_each_draw_is_scikit_learns_metric_on_that_resample(decimals, sliced):
     scores, rows = scores.round(decimals), ids % 3 > 0 if sliced else ids >= 0
     bootstrap = Bootstrap(ids, 100)
     draws = bootstrap.draws(labels, scores, ["pr_auc", "roc_auc"], [rows])[int(sliced)]
-    weights = np.concatenate(bootstrap._batches, axis=1)[bootstrap._bundles]
+    weights = np.concatenate(bootstrap._batches, axis=1)[bootstrap._clusters]
     assert (weights[::2] == weights[1::2]).all()
     for index in (0, 1, 70, 100):
         arguments = {"y_true": labels[rows], "y_score": scores[rows], "sample_weight": weights[rows, index]}
@@ -36,7 +36,7 @@ def test_each_draw_is_scikit_learns_metric_on_that_resample(decimals, sliced):
 )
 def test_a_true_difference_of_zero_is_covered_as_often_as_claimed(metric, copies, shortcuts, monkeypatch):
     if shortcuts:
-        monkeypatch.setattr(paired, "MAX_BUNDLES", 150)
+        monkeypatch.setattr(paired, "MAX_CLUSTERS", 150)
         monkeypatch.setattr(paired, "MAX_LEVELS", 32)
     rng = np.random.default_rng(1)
     found = [
@@ -50,7 +50,7 @@ def test_a_true_difference_of_zero_is_covered_as_often_as_claimed(metric, copies
 def test_the_shortcuts_for_large_data_keep_the_estimate_and_the_interval(monkeypatch):
     labels, ids, ours, theirs = world(np.random.default_rng(2), 20_000, noise=(0.8, 1.0), seeds=1)
     quick = paired_difference(labels, ids, ours, theirs)
-    monkeypatch.setattr(paired, "MAX_BUNDLES", 10**9)
+    monkeypatch.setattr(paired, "MAX_CLUSTERS", 10**9)
     monkeypatch.setattr(paired, "MAX_LEVELS", 10**9)
     full = paired_difference(labels, ids, ours, theirs)
     assert quick.estimate == pytest.approx(pr_auc(labels, ours[0]) - pr_auc(labels, theirs[0]), abs=1e-12)

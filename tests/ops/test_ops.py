@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from gnn_tax.ops import contacts, decay, ragged
+from gnn_tax.ops import contacts, decay, ragged, sparse
 from gnn_tax.ops.tensor import contacts as tensor_contacts
 from gnn_tax.ops.tensor import decay as tensor_decay
 from gnn_tax.ops.tensor import ragged as tensor_ragged
@@ -27,7 +27,7 @@ def test_ranges_are_listed_in_order_and_empty_ones_skipped(module, array):
 def test_segments_are_summed_and_maximised():
     values, ptr = np.array([-3.0, -1, 4, 2]), np.array([0, 2, 2, 4])
     assert ragged.segment_max(values, ptr).tolist() == [-1, 0, 4]
-    assert (ragged.segment_sum_matrix(np.array([1, 2, 1, 0]), ptr) @ values).tolist() == [-5, 0, 4]
+    assert (sparse.segment_sum_matrix(np.array([1, 2, 1, 0]), ptr) @ values).tolist() == [-5, 0, 4]
 
 
 @each_seed
@@ -59,5 +59,5 @@ def test_a_sum_over_the_other_holders_keeps_no_trace_of_ones_own_value(seed):
 
 @pytest.mark.parametrize(("module", "array"), [(decay, np.array), (tensor_decay, torch.tensor)])
 def test_an_event_halves_with_each_half_life(module, array):
-    weights = module.decay_weights(array([0.0, 32.0, 64.0]), [math.inf, 32])
+    weights = module.decay_weights(array([0, 32, 64]), [math.inf, 32])
     assert weights.tolist() == [[1, 1], [1, 0.5], [1, 0.25]]

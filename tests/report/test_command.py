@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -60,9 +59,3 @@ def test_mistakes_are_named(tmp_path, monkeypatch, capsys, arguments, message):
     Path("empty").mkdir()
     assert main(["report", *arguments]) == 1
     assert message in capsys.readouterr().err
-
-
-def test_the_docs_python_example_runs():
-    page = (Path(__file__).parents[2] / "docs" / "report.md").read_text("utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(example, {})

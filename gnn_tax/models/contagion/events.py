@@ -24,7 +24,7 @@ class EventFeatures:
     Attributes:
         row: The row of each enterprise, `[num_enterprises]`.
         own: What an enterprise reads of its own events, `[num_rows, num_features]`.
-        message: What it sends to its neighbours: `num_counts` decayed counts, and then its events' mean attributes.
+        message: What it sends to its neighbours: `num_counts` logs of decayed counts, then its events' attributes.
         coarse_message: The counts at every other half-life, which is enough for like holders and the second hop.
     """
 

@@ -85,10 +85,7 @@ class Contagion(Model):
             context.facts["stopping_negatives_cap"] = self.max_validation_negatives
         negatives, positives = np.bincount(train.label).tolist()
         rare = min(negatives, positives)
-        # Little data wants a larger ensemble, and can afford one.
-        members = self.members or int(np.clip(round(400 / rare**0.5), 3, 8))
-        steps = self.steps or int(np.clip(60 * rare**0.25, 150, 2000))
-        batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
+        members, steps, batch_size = self._sizes(rare)
         context.facts |= {"members": members, "batch_size": batch_size}
 
         with loop.seeded(context):
@@ -127,6 +124,13 @@ class Contagion(Model):
     def _view(self, inputs: Inputs) -> Inputs:
         """What this model looks at, of all that it may know."""
         return inputs
+
+    def _sizes(self, rare: int) -> tuple[int, int, int]:
+        """Little data wants a larger ensemble, and can afford one."""
+        members = self.members or int(np.clip(round(400 / rare**0.5), 3, 8))
+        steps = self.steps or int(np.clip(60 * rare**0.25, 150, 2000))
+        batch_size = self.batch_size or int(np.clip(2 ** round(np.log2(10 * rare**0.5)), 128, 4096))
+        return members, steps, batch_size
 
     def _fit_encoders(
         self, inputs: Inputs, train: Samples, reach: int, device: str, random: np.random.Generator

@@ -31,16 +31,16 @@ class NeighbourPairs:
         target, source, contact = contacts.pairs(sending)
         holders = contacts.holders[contact]
         # Each way in which two are tied: the target, the source, a column of `_edge_attr`, its value, and closeness.
-        ways = [(target, source, contacts.kind[contact], (holders - 1).float().rsqrt(), holders <= close_size)]
+        parts = [(target, source, contacts.kind[contact], (holders - 1).float().rsqrt(), holders <= close_size)]
         self.degrees, width, size = [], contacts.num_kinds, graph[ENTERPRISE].num_nodes
         for name in (name for kind in graph.relation_kinds for name in (kind, f"rev_{kind}")):
             edges = graph[ENTERPRISE, name, ENTERPRISE]
             (source, target), weight = edges.edge_index, edges.edge_weight
             self.degrees.append(torch.bincount(target, minlength=size))
             for value in (torch.ones_like(weight), weight.sign() * weight.abs().log1p()):
-                ways.append((target, source, torch.full_like(source, width), value, torch.ones_like(source).bool()))
+                parts.append((target, source, torch.full_like(source, width), value, torch.ones_like(source).bool()))
                 width += 1
-        target, source, column, value, close = map(torch.cat, zip(*ways, strict=True))
+        target, source, column, value, close = map(torch.cat, zip(*parts, strict=True))
 
         key, pair = (target << 32 | source).unique(return_inverse=True)
         self._edge_attr = value.new_zeros(len(key), width)

@@ -69,7 +69,8 @@ class ContagionNetwork(nn.Module):
             capacities: A fixed number of ties for each list of `data.ties`. The last row takes the padding, so its
                 logits are to be dropped.
         """
-        macro, numbers, codes, own = (part.index_select(0, rows) for part in data[:4])
+        parts = data.macro, data.numbers, data.codes, data.own
+        macro, numbers, codes, own = (part.index_select(0, rows) for part in parts)
         linear = (self.attributes(numbers, codes) + self.own(own)).view(len(rows), self.members, -1)
         x = silu(linear)
         messages = [

@@ -103,12 +103,12 @@ class Precompute:
         frame = inputs.attributes(Rows.on(day, nodes.cpu().numpy()))
         numbers, codes = self.encode(frame)
         macro = self.state.macro.dense(frame.filter(regex="^f1_").take(targets.cpu().numpy()), self.device)
-        routes: list[ContactAggregates | NeighbourPairs] = []
+        sources: list[ContactAggregates | NeighbourPairs] = []
         if graph.link_kinds or graph.relation_kinds:
             finest = np.argsort(-np.array(self.state.attributes.cardinalities), kind="stable")[:_COMPARED].tolist()
             graph[ENTERPRISE].x, graph[ENTERPRISE].category = self.ridge_pca(numbers, codes), codes[:, finest]
             contacts = ContactAggregates(graph, events)
-            routes = [contacts, NeighbourPairs(graph, contacts, self.close_size, self.state.reach)]
+            sources = [contacts, NeighbourPairs(graph, contacts, self.close_size, self.state.reach)]
         del graph, frame
 
         step = _CHUNK if self.device == "cpu" else _CHUNK_CUDA
@@ -116,7 +116,7 @@ class Precompute:
             target = targets[some]
             # Row 0 is that of an enterprise with no events.
             own = events.own.index_select(0, events.row[target] * inputs.features.own_events)
-            degrees = [degree[target, None].float().log1p_() for route in routes for degree in route.degrees]
+            degrees = [degree[target, None].float().log1p_() for source in sources for degree in source.degrees]
             attributes = numbers.index_select(0, target), codes.index_select(0, target)
-            ties = tuple(route.tie_features(target) for route in routes)
+            ties = tuple(source.tie_features(target) for source in sources)
             yield positions[some], SampleFeatures(macro[some], *attributes, torch.cat([own, *degrees], 1), ties)

@@ -18,7 +18,7 @@ def decay_weights(age: Tensor, half_lives: Sequence[float] = HALF_LIVES) -> Tens
         age: Each event's age :math:`a` in days, `[num_events]`.
         half_lives: Each half-life :math:`h` in days.
     """
-    return torch.exp2(-age[:, None] * age.new_tensor([1 / days for days in half_lives]))
+    return torch.exp2(-age[:, None] * torch.tensor([1 / days for days in half_lives], device=age.device))
 
 
 def sum_events(values: Tensor, owner: Tensor, size: int) -> Tensor:

@@ -68,11 +68,11 @@ def company_names(rng: np.random.Generator, population: Population) -> pa.Array:
     head[long], second = np.divmod(rng.choice(len(pairs) ** 2, long.sum(), replace=False), len(pairs))
     tail[long] = 1 + len(BRAND) + second
     return _join(
-        words(CITIES, population.city),
-        words(pairs, head),
-        words(tails, tail),
-        words([word for group in trades for word in group], trade),
-        words([form.suffix for form in FORMS], population.form),
+        take_words(CITIES, population.city),
+        take_words(pairs, head),
+        take_words(tails, tail),
+        take_words([word for group in trades for word in group], trade),
+        take_words([form.suffix for form in FORMS], population.form),
     )
 
 
@@ -81,9 +81,9 @@ def person_names(rng: np.random.Generator, count: int) -> pa.Array:
     given = 1 / (np.arange(len(GIVEN)) + 40)
     middle = (1 + pick(rng, given, count)) * (rng.random(count) < 0.9)
     return _join(
-        words(SURNAMES, pick(rng, 1 / (np.arange(len(SURNAMES)) + 3), count)),
-        words(["", *GIVEN], middle),
-        words(GIVEN, pick(rng, given, count)),
+        take_words(SURNAMES, pick(rng, 1 / (np.arange(len(SURNAMES)) + 3), count)),
+        take_words(["", *GIVEN], middle),
+        take_words(GIVEN, pick(rng, given, count)),
     )
 
 
@@ -96,10 +96,10 @@ def phones(rng: np.random.Generator, count: int) -> pa.Array:
 def emails(rng: np.random.Generator, count: int) -> pa.Array:
     """Draw `count` distinct e-mail addresses from `rng`."""
     account = pa.array(10**7 + rng.choice(3 * 10**9, count, replace=False)).cast(pa.string())
-    return _join(account, words(MAIL_DOMAINS, rng.integers(len(MAIL_DOMAINS), size=count)))
+    return _join(account, take_words(MAIL_DOMAINS, rng.integers(len(MAIL_DOMAINS), size=count)))
 
 
-def words(vocabulary: Sequence[str], positions: np.ndarray) -> pa.Array:
+def take_words(vocabulary: Sequence[str], positions: np.ndarray) -> pa.Array:
     """The entries of `vocabulary` at `positions`."""
     return pa.array(list(vocabulary)).take(positions)
 

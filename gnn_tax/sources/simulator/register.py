@@ -36,10 +36,10 @@ def write_register(
         "name": names.company_names(rng, population),
         "founded": dates(population.founded),
         "closed": dates(outcome.closed),
-        "region": names.words(CITIES, population.city),
-        "district": names.words(DISTRICTS, population.district),
-        "industry": names.words([industry.name for industry in INDUSTRIES], population.industry),
-        "type": names.words([form.name for form in FORMS], population.form),
+        "region": names.take_words(CITIES, population.city),
+        "district": names.take_words(DISTRICTS, population.district),
+        "industry": names.take_words([industry.name for industry in INDUSTRIES], population.industry),
+        "type": names.take_words([form.name for form in FORMS], population.form),
         "registered_capital": 10_000 * population.capital.astype(float),
     }
     return {
