@@ -139,5 +139,6 @@ def _execute(job: Job) -> tuple[str, str] | None:
         return describe_error(error), traceback.format_exc()
     finally:
         gc.collect()
+        gc.freeze()  # what is left is mostly modules, and later collections need not visit it again
         sys.stdout.flush()
     return None
