@@ -28,7 +28,7 @@ class ColumnAttribution:
     LIME gives the coefficients of a weighted ridge regression on 2,000 rows that mix the enterprise's values with the
     background's. Occlusion replaces one value by :math:`m_j`, the background's median or commonest category.
 
-    .. math:: \Delta_j = f(x) - f(x_1, \dots, m_j, \dots, x_n)
+    .. math:: \Delta_j = f(x) - f(x_1, \ldots, m_j, \ldots, x_n)
 
     Args:
         table: `column` and `value`, then either `shap` and perhaps `lime`, or `occlusion`. The largest effect is first.
