@@ -1,5 +1,6 @@
 """A feature frame as the tensors that networks and linear models read."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +50,19 @@ class FrameEncoder:
                 flagged.append(name)
         return cls(knots, flagged, fit_vocabularies(frame, min_count, max_categories))
 
+    def select(self, columns: Container[str]) -> "FrameEncoder":
+        """The encoder of only those columns that are among `columns`."""
+        return FrameEncoder(
+            {name: knots for name, knots in self.knots.items() if name in columns},
+            [name for name in self.flagged if name in columns],
+            {name: vocabulary for name, vocabulary in self.vocabularies.items() if name in columns},
+        )
+
+    @property
+    def number_names(self) -> list[tuple[str, str]]:
+        """For each column that `numbers` gives, the frame's column and either `score` or `empty`."""
+        return [*((name, "score") for name in self.knots), *((name, "empty") for name in self.flagged)]
+
     @property
     def width(self) -> int:
         """The number of columns that `numbers` gives."""
@@ -78,9 +92,16 @@ class FrameEncoder:
 
     def dense(self, frame: pd.DataFrame, device: Device = "cpu") -> Tensor:
         """The `numbers` of `frame` and then its categories one-hot, `[num_rows, dense_width]`, on `device`."""
-        codes = self.codes(frame, device)
-        hot = [codes[:, [n]] == torch.arange(1, size, device=device) for n, size in enumerate(self.cardinalities)]
-        return torch.cat([self.numbers(frame, device), *hot], 1)
+        return torch.cat([self.numbers(frame, device), self.one_hot(self.codes(frame, device))], 1)
+
+    def one_hot(self, codes: Tensor, most: int | None = None) -> Tensor:
+        """The result of `codes` with a column for each category, or for the `most` commonest of each column."""
+        widths = codes.new_tensor([len(vocabulary[:most]) for vocabulary in self.vocabularies.values()]).long()
+        hot = torch.zeros(
+            len(codes), sum(len(one[:most]) for one in self.vocabularies.values()) + 1, device=codes.device
+        )
+        column = (codes + (widths.cumsum(0) - widths)).mul_((codes > 0) & (codes <= widths))
+        return hot.scatter_(1, column, 1.0)[:, 1:]  # the first column takes the cells that have none
 
     @property
     def dense_width(self) -> int:

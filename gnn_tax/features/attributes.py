@@ -16,6 +16,7 @@ from gnn_tax.samples.rows import Rows
 
 Column: TypeAlias = np.ndarray | pd.Categorical
 AGE = "f2_enterprise_age"
+YEAR = 365.25  # days
 
 
 def lag_name(column: str, lag: int) -> str:
@@ -44,11 +45,13 @@ def attribute_features(
     today = np.where(rows.day == UNDATED, timeline.today(int(rows.day.max(initial=0))), rows.day)
     columns: list[tuple[str, Column]] = []
     if schema.macro:
-        latest = _macro_rows(timeline, known, rows.day, macro_lag, schema.published)
+        position, days = pd.factorize(rows.day)
+        region = np.where(known < 0, -1, region_codes(timeline)[known])
+        latest = latest_macro_rows(timeline, days, macro_lag, schema.published)[position, region]
         columns += [(f"f1_{name}", values) for name, values in read_columns(timeline.macro, schema.macro, latest)]
     columns += [(f"f2_{name}", values) for name, values in read_columns(timeline.enterprises, schema.attributes, known)]
     if schema.age:
-        columns.append((AGE, np.where((known >= 0) & (founded > PAST), (today - founded) / 365.25, np.nan)))
+        columns.append((AGE, np.where((known >= 0) & (founded > PAST), (today - founded) / YEAR, np.nan)))
     if schema.history:
         for lag, some in enumerate(visible_history(timeline.history, known, rows.day, steps), 1):
             past = read_columns(timeline.history, schema.history, some)
@@ -96,19 +99,38 @@ def _dictionary_encode(column: pa.ChunkedArray) -> pa.DictionaryArray:
     return column.cast(pa.string()).combine_chunks().dictionary_encode()
 
 
-def _macro_rows(timeline: Timeline, enterprise: np.ndarray, day: np.ndarray, lag: int, published: bool) -> np.ndarray:
-    """For each sample, the row of `macro` with its region's latest year that it may see, or -1."""
+def region_codes(timeline: Timeline) -> np.ndarray:
+    """The number of each enterprise's region in `timeline`, or -1 for none, `[num_enterprises]`."""
+    if timeline.macro is None:
+        return np.full(timeline.size, -1)
+    return _regions(timeline).indices.fill_null(-1).to_numpy()
+
+
+def latest_macro_rows(timeline: Timeline, days: np.ndarray, lag: int, published: bool) -> np.ndarray:
+    """Find the row of `macro` with each region's latest year that a day may see.
+
+    Args:
+        timeline: The data.
+        days: Day numbers, `[num_days]`.
+        lag: The years that indicators take to appear.
+        published: Whether a row's own `published` date counts instead.
+
+    Returns:
+        Row numbers, or -1, by day and by `region_codes`, `[num_days, num_regions + 1]`. The last serves region -1.
+    """
     if (macro := timeline.macro) is None:
-        return np.full(len(enterprise), -1)
-    if "region" not in timeline.enterprises.column_names:
-        raise UserError("There is a macro table, but enterprises has no region column to join it on.")
-    region = _dictionary_encode(timeline.enterprises["region"])
-    own_region = np.where(enterprise < 0, -1, region.indices.fill_null(-1).to_numpy()[enterprise])
-    of_row = pc.index_in(macro["region"], region.dictionary).fill_null(-1).to_numpy()
+        return np.full((len(days), 1), -1)
+    regions = _regions(timeline).dictionary
+    of_row = pc.index_in(macro["region"], regions).fill_null(-1).to_numpy()
     dates = macro_dates(macro, lag, published)
-    position, days = pd.factorize(day)
-    latest = np.full((len(days), len(region.dictionary) + 1), -1)  # the last column serves region -1
+    latest = np.full((len(days), len(regions) + 1), -1)
     for number, as_of in enumerate(days):
         allowed = np.flatnonzero((dates < as_of) & (of_row >= 0))
         np.maximum.at(latest[number], of_row[allowed], allowed)
-    return latest[position, own_region]
+    return latest
+
+
+def _regions(timeline: Timeline) -> pa.DictionaryArray:
+    if "region" not in timeline.enterprises.column_names:
+        raise UserError("There is a macro table, but enterprises has no region column to join it on.")
+    return _dictionary_encode(timeline.enterprises["region"])

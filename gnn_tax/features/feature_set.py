@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import AfterValidator
 
 from gnn_tax.graph.days import PAST, Period, PeriodText
@@ -50,7 +51,11 @@ class FeatureSet(Validated):
 
     def window_start(self, day: int) -> int:
         """The first day whose events and known labels a sample of `day` sees, or `PAST` if there is no `window`."""
-        return PAST if self.window is None else Period.parse(self.window).before(day)
+        return int(self.window_starts(np.array([day]))[0])
+
+    def window_starts(self, days: np.ndarray) -> np.ndarray:
+        """The `window_start` of each of `days`."""
+        return np.full(len(days), PAST) if self.window is None else Period.parse(self.window).after(days, -1)
 
     @classmethod
     def named(cls, name: "str | FeatureSet") -> "FeatureSet":

@@ -61,6 +61,11 @@ class Inputs:
         """The names of the F3 columns of `frame`, in order."""
         return f3_names(self.schema.links + self.schema.relations, list(self.schema.events), self.features.own_events)
 
+    @property
+    def event_tables(self) -> dict[str, pa.Table | None]:
+        """Each kind of event or known label, with `date` and `enterprise_id`. Like `timeline`, they hold the future."""
+        return {kind: self.timeline.events.get(kind) for kind in self.schema.events} | self._labels
+
     def snapshot(self, day: DateLike) -> Snapshot:
         """Return the links, relations, events and known labels as they were strictly before a date.
 
@@ -127,9 +132,8 @@ class Inputs:
             day: A date such as `"2020-01-01"`, or a whole number of days since 1970, as `Rows.by_day` yields it.
         """
         day = as_day(day)
-        tables = {kind: self.timeline.events.get(kind) for kind in self.schema.events} | self._labels
         exists = self.timeline.founded < day
-        return {kind: day - visible_events(table, day, exists).age for kind, table in tables.items()}
+        return {kind: day - visible_events(table, day, exists).age for kind, table in self.event_tables.items()}
 
     def cached(self, name: str, rows: Rows, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Compute an array, or read it from disk if any job has computed it for these inputs and rows.

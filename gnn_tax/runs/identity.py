@@ -19,7 +19,10 @@ from gnn_tax.runs.folder import CONTENTS, METRICS, MODEL, RECORD, DamagedRunErro
 from gnn_tax.runs.job import Config, Job
 
 # The parts that decide a run's results. Editing a report or a command redoes nothing.
-_RUN_PACKAGES = (*DATA_PACKAGES, "encoders", "nn", "evaluation", "tasks", "training", "models", "baselines", "runs")
+_RUN_PACKAGES = (
+    *DATA_PACKAGES,
+    *("encoders", "nn", "evaluation", "loader", "tasks", "training", "models", "baselines", "runs"),
+)
 _LIBRARIES = ("gnn-tax", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "torch-geometric")
 
 

@@ -1,8 +1,10 @@
 """Data made ready to train on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,12 +20,18 @@ from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.samples.splits import Splits, make_splits
+from gnn_tax.settings import validate
 from gnn_tax.sources.base import Source, data_fingerprint, load_unchanged
 from gnn_tax.tables.findings import summary_lines
 from gnn_tax.tables.schema import Tables
 
 if TYPE_CHECKING:
+    import torch
     from torch_geometric.data import HeteroData
+
+    from gnn_tax.loader.batches import TemporalLoader
+    from gnn_tax.loader.encoding import GraphEncoder
+    from gnn_tax.loader.graph import TemporalGraph
 
 #: What the API takes as data: a source, tables in memory, or a timeline.
 Data = Source | Tables | Timeline
@@ -51,6 +59,84 @@ class Task:
             head = sample_keys(self.inputs.timeline, samples).to_pandas().assign(split=name, label=samples.label)
             parts.append(pd.concat([head, self.inputs.frame(samples)], axis=1))
         return pd.concat(parts, ignore_index=True)
+
+    def loader(
+        self,
+        split: Literal["train", "validation", "test"],
+        num_neighbors: Sequence[int] = (16, 16, 16),
+        batch_size: int = 512,
+        shuffle: bool = False,
+        device: "torch.device | str" = "cpu",
+    ) -> "TemporalLoader":
+        """Give a split as batches of PyG's `HeteroData`, as `NeighborLoader` does with `disjoint=True`.
+
+        Each sample has a subgraph of its own, of what was known before its date and what the feature set allows, so
+        a batch may mix dates. Without `features.own_events`, its own events and labels are nowhere in that subgraph.
+        Every batch has every type of node and edge in `graph_encoder`, some perhaps empty.
+
+        - The samples are the first `batch["enterprise"].batch_size` enterprises. They alone have `y`, in float32,
+          `input_id`, their place in the split, and `seed_time`, their date in days since 1970.
+        - Every node type has a finite float32 `x`, `n_id`, its row in the timeline, `batch`, the sample whose
+          subgraph it is in, and `num_sampled_nodes` by hop.
+        - An enterprise's `x` joins its `numbers`, its `category` one-hot, and its `degrees`. Only each column's 32
+          commonest categories are in `x`, and `category` has the codes of all. A contact's `x` is the logarithm of
+          its number of holders, and an event's is its decayed age and its attributes.
+        - Every edge type has `edge_index`, `num_sampled_edges` by hop, and `edge_attr`, `[num_edges, 6]`: 1 if the
+          edge has a date, its age decayed at half-lives of 45, 180, 360 and 1,440 days, and the signed logarithm of
+          1 plus its weight.
+
+        Args:
+            split: `train`, `validation` or `test`.
+            num_neighbors: For each hop, the most edges of each type that are drawn into a node, or -1 for all. Three
+                hops reach the events of an enterprise that shares a contact.
+            batch_size: The number of samples in a batch. The last may have fewer.
+            shuffle: If true, each pass draws its order and its neighbours afresh, from torch's generator. If false,
+                samples come in the split's order, and each has the same subgraph in any batch and on any device.
+            device: Where the graph is kept and the batches are made. The task's loaders share one graph there.
+
+        Returns:
+            An iterable that has a length and can be gone through again.
+        """
+        from gnn_tax.loader.batches import TemporalLoader  # it imports torch
+
+        samples = getattr(self.splits, validate("split", split, Literal["train", "validation", "test"]))
+        return TemporalLoader(self._graph(device), samples, num_neighbors, batch_size, shuffle)
+
+    def hetero_data(self, as_of: DateLike | None) -> "HeteroData":
+        """Build the whole graph of what was known before a date, with the `x` and `edge_attr` of `loader`.
+
+        Enterprises are in the order of their ids. `train_mask`, `val_mask` and `test_mask` mark the samples of that
+        date, and `y` has their labels and -1 for all others. Without `features.own_events` the graph holds no events
+        or labels and no counts of them, since any of them could return to its own enterprise.
+
+        Args:
+            as_of: A date such as `"2020-01-01"`, or None for undated samples, which see all that ever happened.
+        """
+        from gnn_tax.loader.batches import whole_graph  # it imports torch
+        from gnn_tax.loader.graph import TemporalGraph
+
+        day = UNDATED if as_of is None else to_day(as_of)
+        return whole_graph(TemporalGraph(self.inputs, self.graph_encoder, np.array([day])), day, self.splits)
+
+    @cached_property
+    def graph_encoder(self) -> "GraphEncoder":
+        """The types of node and edge of `loader` and `hetero_data`, and their encoders, fitted on training samples."""
+        from gnn_tax.loader.encoding import GraphEncoder  # it imports torch
+
+        return GraphEncoder.fit(self.inputs, self.splits.train)
+
+    @cached_property
+    def _graphs(self) -> "dict[torch.device, TemporalGraph]":
+        return {}
+
+    def _graph(self, device: "torch.device | str") -> "TemporalGraph":
+        from gnn_tax.loader.batches import check_device
+        from gnn_tax.loader.graph import TemporalGraph
+
+        if (device := check_device(device)) not in self._graphs:
+            days = np.concatenate([samples.day for _, samples in self.splits.items()])
+            self._graphs[device] = TemporalGraph(self.inputs, self.graph_encoder, days, device)
+        return self._graphs[device]
 
 
 def prepare(
