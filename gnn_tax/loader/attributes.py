@@ -151,5 +151,5 @@ class EnterpriseAttributes:
 
 def _only(inputs: Inputs, **columns: dict[str, str]) -> Inputs:
     """`inputs` with no F1 or F2 but some `columns` of its schema."""
-    none: dict = {"macro": {}, "attributes": {}, "age": False, "history": {}}
-    return replace(inputs, schema=replace(inputs.schema, **none | columns))
+    shown: dict = {"macro": {}, "attributes": {}, "age": False, "history": {}} | columns
+    return replace(inputs, schema=replace(inputs.schema, **shown))

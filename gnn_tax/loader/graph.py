@@ -40,6 +40,9 @@ class TemporalGraph:
         days: The distinct day numbers, ascending.
         source: The source node of each edge, `[num_edges]`.
         end: The last day on which each edge is visible, `[num_edges]`.
+        starts: The index of the days on which the edges became known.
+        day: `days` on the device.
+        of_events: Which edge types lead from or to events, `[num_edge_types]`.
     """
 
     def __init__(self, inputs: Inputs, encoder: GraphEncoder, days: np.ndarray, device: Device = "cpu") -> None:
