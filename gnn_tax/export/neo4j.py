@@ -39,7 +39,8 @@ def write_neo4j(timeline: Timeline, snapshot: Snapshot, folder: Path) -> None:
         table = table.drop_columns(["enterprise_id", "date"]).add_column(0, "date", to_dates(table["date"].to_numpy()))
         files.nodes(names.label[kind], table.add_column(0, "event_number", numbers))
         files.edges(names.edge[kind], ids.take(events.enterprise), names.label[kind], numbers)
-    for kind, edges in snapshot.relations.items():
+    for kind, relations in snapshot.relations.items():
+        edges = relations.once()  # Cypher matches a relationship from either end
         files.edges(names.edge[kind], ids.take(edges.source), ENTERPRISE, ids.take(edges.target), edges.weight)
 
     (folder / "import.sh").write_text(files.script(), "utf-8")

@@ -17,7 +17,8 @@ def to_hetero_data(
     Each node type has `n_id`, its ascending row numbers in the timeline, and each event type has `age` in days.
     The edge types are `(enterprise, has, K)` and `(K, of, enterprise)` for each kind K of link or event, and
     `(enterprise, K, enterprise)` and `(enterprise, rev_K, enterprise)`, with `edge_weight`, for each kind of relation.
-    `link_kinds`, `relation_kinds` and `event_kinds` list the kinds. Known labels are among the events.
+    `link_kinds`, `relation_kinds` and `event_kinds` list the kinds. Known labels are among the events. Both edge
+    types of an undirected kind hold each edge in both directions.
 
     Args:
         snapshot: The graph on one date, from `Inputs.snapshot`.

@@ -1,6 +1,6 @@
 """The null graph: a random degree-preserving permutation of the enterprises, drawn separately for each kind of tie.
 
-Every enterprise and every contact keeps its degree exactly, and no edge is doubled.
+Every enterprise and every contact keeps its degree exactly, no edge is doubled, and undirected ones stay so.
 """
 
 import zlib
@@ -36,7 +36,7 @@ def _permute_relations(edges: Relations, size: int, random: np.random.Generator)
     permutation = _degree_preserving_permutation(degrees, random)
     source, target = permutation[edges.source], permutation[edges.target]
     order = np.lexsort((target, source))
-    return Relations(source[order], target[order], edges.weight[order])
+    return replace(edges, source=source, target=target)[order]
 
 
 def _degree_preserving_permutation(degree: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What is visible on a date. Features and HeteroData both come from here."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,9 +42,23 @@ class Relations(ParallelArrays):
         weight: The largest weight valid on the date, or 1 where none is given, `[num_relations]`.
     """
 
+    #: Whether the kind is declared undirected. Each edge is then there in both directions, with one weight.
+    undirected: ClassVar[bool] = False
+
     source: np.ndarray
     target: np.ndarray
     weight: np.ndarray
+
+    def once(self) -> "Relations":
+        """The edges, with only one direction of each if they are undirected."""
+        kept = self.source < self.target if self.undirected else slice(None)
+        return Relations(self.source[kept], self.target[kept], self.weight[kept])
+
+
+class UndirectedRelations(Relations):
+    """The edges of an undirected kind. A selection from them must keep both directions of an edge, or neither."""
+
+    undirected = True
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,14 @@ class Snapshot:
 
 #: The kinds of event as which known labels of 0 and of 1 are shown.
 LABEL_KINDS = ("past_label_0", "past_label_1")
+#: The key in the metadata of a table of `Timeline.relations` that marks its kind as undirected.
+UNDIRECTED = b"undirected"
 _NONE = np.empty(0, np.int32)
+
+
+def is_undirected(table: pa.Table) -> bool:
+    """Whether `table`, one kind of `Timeline.relations`, is declared undirected."""
+    return UNDIRECTED in (table.schema.metadata or {})
 
 
 def visible_links(table: pa.Table | None, day: int, exists: np.ndarray) -> Links:
@@ -125,7 +146,8 @@ def visible_relations(table: pa.Table | None, day: int, exists: np.ndarray) -> R
     source, target = table["source"].to_numpy(), table["target"].to_numpy()
     visible = _is_valid(table, day) & exists[source] & exists[target] & (source != target)
     rows = _first_of_pairs(source, target, visible)
-    return Relations(source[rows], target[rows], table["weight"].to_numpy()[rows])
+    kind = UndirectedRelations if is_undirected(table) else Relations
+    return kind(source[rows], target[rows], table["weight"].to_numpy()[rows])
 
 
 def visible_events(table: pa.Table | None, today: int, exists: np.ndarray, since: int = PAST) -> Events:

@@ -18,6 +18,7 @@ class Tie:
         others: The enterprises at the other end, `[num_others]`.
         contact: The contact's row in the timeline, or None for relations.
         outgoing: Whether `holder` is the source of the relations.
+        undirected: Whether the relations have no direction, so that they are incoming as well.
     """
 
     holder: int
@@ -25,11 +26,12 @@ class Tie:
     others: np.ndarray
     contact: int | None = None
     outgoing: bool = False
+    undirected: bool = False
 
     def value(self, timeline: Timeline) -> str:
         """The contact's value in `timeline`, such as a phone number, or else the direction of the relations."""
         if self.contact is None:
-            return "outgoing" if self.outgoing else "incoming"
+            return "undirected" if self.undirected else "outgoing" if self.outgoing else "incoming"
         return timeline.contacts[self.kind]["value"][self.contact].as_py()
 
 
@@ -41,6 +43,8 @@ def ties_of(snapshot: Snapshot, holder: int) -> list[Tie]:
         for contact in links.contact[links.enterprise == holder].tolist()
     ]
     for kind, edges in snapshot.relations.items():
-        directions = {True: edges.target[edges.source == holder], False: edges.source[edges.target == holder]}
-        ties += [Tie(holder, kind, others, None, outgoing) for outgoing, others in directions.items() if len(others)]
+        found = [Tie(holder, kind, edges.target[edges.source == holder], outgoing=True, undirected=edges.undirected)]
+        if not edges.undirected:
+            found.append(Tie(holder, kind, edges.source[edges.target == holder]))
+        ties += [tie for tie in found if len(tie.others)]
     return ties

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from pyarrow import feather
 
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED
+from gnn_tax.graph.snapshot import UNDIRECTED, is_undirected
+from gnn_tax.ops.ragged import run_starts
 from gnn_tax.output.files import write_json
 from gnn_tax.tables.dates import to_days
 from gnn_tax.tables.schema import Tables, attribute_columns
@@ -31,7 +33,8 @@ class Timeline:
         enterprises: The register, in the order of the ids, with text attributes as sorted dictionary codes.
         links: By kind, `enterprise`, `contact`, `start` and `end`, sorted by the first two.
         contacts: By kind, each contact's `value`, sorted.
-        relations: By kind, `source`, `target`, `start`, `end` and `weight`, sorted, the heaviest of a pair first.
+        relations: By kind, `source`, `target`, `start`, `end` and `weight`, sorted, the heaviest of a pair first. An
+            undirected kind has each of its rows in both directions.
         events: By kind, `date`, `enterprise_id` and the attributes, sorted.
         macro: `region`, `year` and the indicators, sorted.
         history: `enterprise_id`, `date` and the attributes, sorted.
@@ -97,6 +100,11 @@ class Timeline:
         ties = [*self.links.values(), *self.relations.values()]
         days = [self.founded, *(t["date"].to_numpy() for t in dated), *(t["start"].to_numpy() for t in ties)]
         return max(int(some.max(initial=0)) for some in days)
+
+    @property
+    def undirected(self) -> list[str]:
+        """The kinds of relation that are declared undirected."""
+        return [kind for kind, table in self.relations.items() if is_undirected(table)]
 
     @property
     def has_dated_labels(self) -> bool:
@@ -184,7 +192,13 @@ def _code_relations(table: pa.Table) -> pa.Table:
     weight = table["weight"].fill_null(1.0).to_numpy() if weighted else np.ones(len(table))
     ends = {"source": _rows(table, "source_id"), "target": _rows(table, "target_id")}
     coded = pa.table({**ends, **_validity(table), "weight": weight})
-    return coded.sort_by([("source", "ascending"), ("target", "ascending"), ("weight", "descending")])
+    order = [("source", "ascending"), ("target", "ascending"), ("weight", "descending")]
+    if "undirected" not in table.column_names or not table["undirected"][0].as_py():
+        return coded.sort_by(order)
+    mirrored = _replace(_replace(coded, "source", ends["target"]), "target", ends["source"])
+    both = pa.concat_tables([coded, mirrored]).sort_by([*order, ("start", "ascending"), ("end", "ascending")])
+    distinct = np.any([run_starts(column.to_numpy()) for column in both.columns], axis=0)
+    return both.filter(distinct).combine_chunks().replace_schema_metadata({UNDIRECTED: b"true"})
 
 
 def _code_dated(name: str, table: pa.Table, keys: list[str]) -> pa.Table:

@@ -28,7 +28,7 @@ def sizes(snapshot: Snapshot) -> pd.DataFrame:
     rows = [("enterprise", "", int(snapshot.exists.sum()), 0)]
     for kind, links in snapshot.links.items():
         rows.append((kind, "link", int(np.count_nonzero(np.bincount(links.contact))), len(links.contact)))
-    rows += [(kind, "relation", 0, len(relations.source)) for kind, relations in snapshot.relations.items()]
+    rows += [(kind, "relation", 0, len(relations.once().source)) for kind, relations in snapshot.relations.items()]
     rows += [(kind, "event", len(events.row), len(events.row)) for kind, events in snapshot.events.items()]
     return pd.DataFrame(rows, columns=["kind", "is", "nodes", "edges"])
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import PAST
+from gnn_tax.graph.snapshot import is_undirected
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.tasks.task import Task
 
@@ -24,8 +26,9 @@ def undated_caveats(timeline: Timeline, schema: Schema) -> list[str]:
     sentences = []
     for noun in ("links", "relations"):
         tables, kinds = getattr(timeline, noun), getattr(schema, noun)
-        counts = {kind: np.count_nonzero(tables[kind]["start"].to_numpy() == PAST) for kind in kinds}
-        if parts := [f"{kind} {count:,} of {len(tables[kind]):,}" for kind, count in counts.items() if count]:
+        starts = {kind: _start_days(tables[kind]) for kind in kinds}
+        counts = {kind: np.count_nonzero(days == PAST) for kind, days in starts.items()}
+        if parts := [f"{kind} {count:,} of {len(starts[kind]):,}" for kind, count in counts.items() if count]:
             sentences.append(
                 f"Undated {noun} ({'; '.join(parts)}) have no valid_from, so they may be today's ties shown in "
                 "past years."
@@ -41,6 +44,12 @@ def undated_caveats(timeline: Timeline, schema: Schema) -> list[str]:
         "is `founded` or `closed`, rename it. If not, make it a kind of event."
         for name, column in dates
     ]
+
+
+def _start_days(ties: pa.Table) -> np.ndarray:
+    """An undirected relation is held in both directions, and counts once."""
+    days = ties["start"].to_numpy()
+    return days[ties["source"].to_numpy() <= ties["target"].to_numpy()] if is_undirected(ties) else days
 
 
 def suspect_columns(task: Task) -> list[str]:

@@ -46,7 +46,7 @@ class TieSummary:
 
     Args:
         kind: The kind of link or relation.
-        value: The contact's value, or `outgoing` or `incoming`.
+        value: The contact's value, or `outgoing`, `incoming` or `undirected`.
         related: The number of enterprises at the other end.
         shown: Those of them that have the most events.
     """

@@ -74,6 +74,8 @@ def _align_table(source: TypedTable, register: Register, findings: Findings, poo
         return notice_events(source, pending["enterprise_id"].result(), register.ids, findings)
     if source.name == "labels":
         source = _whole_labels(source)
+    if source.name == "relations" and "undirected" in source.table.column_names:
+        _check_directions(source)
     if source.name == "macro" and pa.types.is_date((published := source.column("published")).type):
         row = c.first(pc.less(pc.year(published), source.column("year")))
         if row >= 0:
@@ -107,6 +109,18 @@ def _whole_labels(labels: TypedTable) -> TypedTable:
                 raise UserError(f"{where}: `{name}` is empty. Give it for every label or for none.")
             table = table.drop_columns(name)
     return TypedTable(labels.name, table, labels.parts)
+
+
+def _check_directions(relations: TypedTable) -> None:
+    """A kind is undirected in all its rows or in none."""
+    kind, undirected = relations.column("kind"), relations.column("undirected")
+    row = c.first(pc.and_not(pc.is_in(kind, pc.unique(kind.filter(undirected))), undirected))
+    if row >= 0:
+        other = c.first(pc.and_(pc.equal(kind, kind[row]), undirected))
+        raise UserError(
+            f"{relations.locate(row)}: the kind `{kind[row]}` is not marked `undirected`, as it is in "
+            f"{relations.locate(other)}. Mark all rows of a kind, or none."
+        )
 
 
 def _finish_table(name: str, pieces: list[pa.Table], register: Register, findings: Findings) -> pa.Table:

@@ -16,7 +16,7 @@ REQUIRED = {
 OPTIONAL = {
     "enterprises": ("name", "founded", "closed", "region"),
     "links": ("valid_from", "valid_to"),
-    "relations": ("valid_from", "valid_to", "weight"),
+    "relations": ("valid_from", "valid_to", "weight", "undirected"),
     "events": ("event_id",),
     "macro": ("published",),
     "history": (),
@@ -43,13 +43,14 @@ class Tables:
     dictionary is `enterprises["enterprise_id"]`, so that their int32 indices are row numbers of `enterprises`. The rows
     of those tables are in no particular order.
 
-    Dates are date32, `year` is int32, `label` is int8 and `weight` is float64. An attribute is float64 or text, and
-    every other column is text. Empty cells are null, and required columns have none. Each column is one chunk.
+    Dates are date32, `year` is int32, `label` is int8, `weight` is float64 and `undirected` is boolean. An attribute is
+    float64 or text, and every other column is text. Empty cells are null, and required columns have none. Each column
+    is one chunk.
 
     Args:
         enterprises: One row for each enterprise, sorted by `enterprise_id`, which is unique text.
         links: The contacts of enterprises, such as phones, each as a `kind` and a `value`.
-        relations: Directed edges between enterprises, such as ownership.
+        relations: Edges between enterprises, such as ownership. `undirected` is the same in all rows of a kind.
         events: What happened to an enterprise on a `date`. No `event_id` repeats within a kind.
         macro: Indicators, with at most one row for each `region` and `year`.
         history: Attributes that change, with at most one row for each `enterprise_id` and `date`.

@@ -20,6 +20,7 @@ DATES = ("founded", "closed", "valid_from", "valid_to", "date", "as_of", "publis
 SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 SPLIT_NAMES |= {name: name for name in SPLITS}
 YES_AND_NO = (r"(?i)^\s*(yes|y|是)\s*$", "1"), (r"(?i)^\s*(no|n|否)\s*$", "0")
+TRUE_AND_FALSE = (r"(?i)^(true|t|1([.,]0+)?)$", "1"), (r"(?i)^(false|f|0([.,]0+)?)$", "0")
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,10 @@ def _convert(part: TablePart, column: str, cells: c.Column) -> pa.Array:
         words = c.on_distinct(c.as_string(cells), lambda distinct: c.rewrite(distinct, *YES_AND_NO))
         labels = _only_numbers(_numbers(part, column, words), "is not 0 or 1")
         return _whole_numbers(labels, range(2), "is not 0 or 1").cast(pa.int8())
+    if column == "undirected":
+        words = c.on_distinct(c.as_string(cells), _read_flags)
+        c.refuse_cells(pc.invert(pc.is_in(words, pa.array(["0", "1", None]))), "is not yes or no")
+        return pc.equal(words, "1").fill_null(False)
     if column == "split":
         words = pc.utf8_lower(_categories(cells))
         found = pc.index_in(words, pa.array(list(SPLIT_NAMES)))
@@ -155,6 +160,10 @@ def _convert(part: TablePart, column: str, cells: c.Column) -> pa.Array:
         # pandas writes the code 230100 as 230100.0 if its column has a gap.
         return c.on_distinct(_categories(cells), lambda codes: c.rewrite(codes, (r"^(\d+)\.0$", r"\1")))
     return c.compose_accents(c.text(cells))
+
+
+def _read_flags(cells: pa.Array) -> pa.Array:
+    return c.rewrite(c.text(c.half_width(cells), c.BLANK_WORDS), *YES_AND_NO, *TRUE_AND_FALSE)
 
 
 def _whole_numbers(values: pa.Array, allowed: range, why: str) -> pa.Array:
