@@ -1,6 +1,5 @@
 """SMEsD: the bankruptcy of 3,976 small Chinese enterprises, published with ComRisk by Wei et al."""
 
-import hashlib
 import io
 import pickle
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.hashing import digest
 from gnn_tax.sources.base import Source
 from gnn_tax.sources.download import read_pinned
+from gnn_tax.sources.ids import enterprise_id
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.findings import Findings
 from gnn_tax.tables.schema import SPLITS, Tables
@@ -96,11 +96,6 @@ class _PlainUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         raise UserError(f"An SMEsD file holds a `{module}.{name}`, which is not plain data.")
-
-
-def enterprise_id(node: int) -> str:
-    """The id of `node`. Its number predicts the label, so a hash goes first, lest the order of rows carry it."""
-    return f"{hashlib.sha256(str(node).encode()).hexdigest()[:6]}-{node}"
 
 
 def _enterprises(file: _SplitFile) -> pd.DataFrame:
