@@ -24,6 +24,7 @@ __all__ = [
     "hetero_data",
     "open_run",
     "prepare",
+    "record",
     "train",
 ]
 
@@ -31,6 +32,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("gnn-tax")
+    if name == "testing":
+        return import_module("gnn_tax.testing")
     if name in __all__:
         return getattr(import_module("gnn_tax.api"), name)
     raise AttributeError(f"module 'gnn_tax' has no attribute {name!r}")

@@ -159,8 +159,9 @@ def test_prepare_and_hetero_data_refuse_alike(arguments, message):
         gnn_tax.hetero_data(labelled, "2020-01-01", **arguments)
 
 
-@pytest.mark.parametrize("name", ["prepare", "fit", "hetero_data"])
-def test_the_example_in_a_docstring_runs(name):
+@pytest.mark.parametrize("name", ["prepare", "fit", "hetero_data", "record"])
+def test_the_example_in_a_docstring_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(textwrap.dedent(getattr(gnn_tax, name).__doc__.partition(".. code-block:: python")[2]), {})
 
 

@@ -23,6 +23,8 @@ def name_configs(configs: list[FlatConfig], defaults: list[FlatConfig]) -> tuple
         choices = [None if _is_choice(key) else config.get(f"{key.partition('.')[0]}.name") for config in configs]
         for choice in dict.fromkeys(choices):
             peers = [index for index, own in enumerate(choices) if own == choice]
+            if key == "device":  # that of a recorded run is unknown, which sets it apart from none
+                peers = [index for index in peers if key in configs[index]]
             values = {index: configs[index].get(key, "null") for index in peers}
             counts = Counter(values.values())
             usual = _usual(counts) if not _is_choice(key) or len(counts) == 1 else None

@@ -12,6 +12,7 @@ import numpy as np
 from gnn_tax.evaluation.paired import Difference
 from gnn_tax.report.curves import Curves
 from gnn_tax.report.naming import format_name, name_configs, natural_sort_key
+from gnn_tax.report.recorded import align_recorded
 from gnn_tax.report.runs import ExcludedRun, FlatConfig, ReportedRun
 from gnn_tax.runs.folder import METRICS
 
@@ -134,7 +135,8 @@ def group_runs(
     """
     by_samples: dict[Hashable, dict[Hashable, dict[int, ReportedRun]]] = {}
     repeats = []
-    for run in sorted(scored, key=lambda run: -(run.path / METRICS).stat().st_mtime):
+    runs = align_recorded({run: samples for run, (samples, _) in scored.items()})
+    for run in sorted(runs, key=lambda run: -(run.path / METRICS).stat().st_mtime):
         config = frozenset(run.settings.items()), frozenset(run.origin.items())
         kept = by_samples.setdefault(scored[run][0], {}).setdefault(config, {}).setdefault(run.seed, run)
         if kept is not run:

@@ -39,8 +39,8 @@ class ReportedRun(Run):
     @property
     def defaults(self) -> FlatConfig:
         """The packaged settings of its model and its feature set. A user's own have none."""
-        packaged = {group: _packaged(group, self.settings.get(f"{group}.name")) for group in ("model", "features")}
-        return format_config(packaged)
+        groups = ["features"] if self.is_recorded else ["model", "features"]
+        return format_config({group: _packaged(group, self.settings.get(f"{group}.name")) for group in groups})
 
     @property
     def warnings(self) -> list[str]:
@@ -95,7 +95,8 @@ def _read_run(folder: Path) -> ReportedRun:
     # A search space is for tuning, and has no effect on a run.
     settings = {key: value for key, value in format_config(run.config).items() if not key.startswith("model.search.")}
     seed = int(settings.pop("seed"))
-    settings["device"] = run.record["device"].partition(":")[0]
+    if not run.is_recorded:
+        settings["device"] = run.record["device"].partition(":")[0]
     code = digest(*(run.record["versions"].get(part) for part in ("code", "own_code")))
     origin = {"data": run.record["fingerprint"], "code": code}
     return ReportedRun(**vars(run), seed=seed, settings=settings, origin=origin)

@@ -146,14 +146,15 @@ def result_cells(row: Row, keys: Sequence[str], digits: int) -> Cells:
     seeds, distinct = len(row.runs), row.distinct_models
     shown = str(seeds) if distinct == seeds else f"{distinct} of {seeds}"
     seconds = {
-        f"seconds_{stage}": float(np.mean([run.metrics["seconds"][stage] for run in row.runs]))
+        f"seconds_{stage}": float(np.array([run.metrics["seconds"][stage] for run in row.runs], float).mean())
         for stage in ("prepare", "fit", "score", "total")
     }
+    # Preparing is left out because whichever run comes first pays it for all. A recorded run has no times.
+    spent = seconds["seconds_fit"] + seconds["seconds_score"]
     return {
         "Seeds": Cell(shown, {"seeds": seeds, "distinct_models": distinct}),
         **{TITLES[key]: mean_cell(row, key, row.values(key), digits) for key in keys},
-        # Preparing is left out because whichever run comes first pays it for all.
-        "Time (s)": Cell(f"{seconds['seconds_fit'] + seconds['seconds_score']:,.1f}", seconds),
+        "Time (s)": Cell(MISSING if np.isnan(spent) else f"{spent:,.1f}", seconds),
     }
 
 

@@ -1,5 +1,6 @@
 """The objects that a plain config describes. Each function reads only the sections that it needs."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -11,7 +12,7 @@ from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.base import Model
 from gnn_tax.paths import locate_class
 from gnn_tax.runs.job import Config
-from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.settings import Rate, validate, validate_arguments
 from gnn_tax.sources.base import Source
 from gnn_tax.tables.folder import holds_tables
@@ -77,11 +78,33 @@ def validate_config(config: Config) -> Config:
     if extra := sorted(config.keys() - {*_SECTIONS, *_SETTINGS}):
         raise UserError(f"{extra[0]} is not a setting. See gnn-tax train --help.")
     config = {"seed": None, "device": None} | config  # these are required, and a search has no false_alarm_rate
-    config |= {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items() if key in config}
+    config |= validate_run_settings(config)
     config |= {"data": _resolve_paths(_with_name(config["data"])), "model": _with_name(config["model"])}
     for build in (build_source, build_features, build_task_settings):
         build(config)
     return config
+
+
+def validate_run_settings(config: Config) -> Config:
+    """Those of `seed`, `device` and `false_alarm_rate` that `config` has, checked and converted."""
+    return {key: validate(key, config[key], hint) for key, hint in _SETTINGS.items() if key in config}
+
+
+def task_sections(features: FeatureSet, task: TaskSettings, protocol: Protocol) -> Config:
+    """The `task`, `protocol` and `features` sections that the command line would compose for these objects.
+
+    Args:
+        features: The feature set.
+        task: The task's settings.
+        protocol: How its samples are made and split.
+    """
+    parts = [part for part in ("f1", "f2", "f3") if getattr(features, part)]
+    name = "f1_f2_own" if features == FeatureSet.named("f1_f2_own") else "_".join(parts)
+    return {
+        "task": asdict(task.for_protocol(protocol)),
+        "protocol": {"name": protocol},
+        "features": {"name": name} | asdict(features),
+    }
 
 
 def _with_name(section: Config) -> Config:

@@ -4,32 +4,26 @@ import importlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from gnn_tax.console import echo
-from gnn_tax.evaluation.metrics import evaluate, false_alarm_threshold
-from gnn_tax.features.slices import slices
 from gnn_tax.graph.days import format_day
-from gnn_tax.hashing import checksums
 from gnn_tax.inspection.leaks import caveats
 from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import fit
-from gnn_tax.output.files import write_json
 from gnn_tax.runs.config import build_model, build_source, build_task, fingerprint_of
-from gnn_tax.runs.folder import FORMAT, METRICS, MODEL, PREDICTIONS, RECORD, SLICES, TENSORBOARD
+from gnn_tax.runs.folder import MODEL, TENSORBOARD
 from gnn_tax.runs.identity import finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job
-from gnn_tax.runs.writing import lock_folder, start_run, supersede_run
-from gnn_tax.samples.rows import Rows
+from gnn_tax.runs.results import describe_run, finish_run, write_results
+from gnn_tax.runs.writing import DAMAGED, lock_folder, start_run, supersede_run
 from gnn_tax.sources.base import data_fingerprint
-from gnn_tax.tasks.task import Task, sample_keys
+from gnn_tax.tasks.task import Task
 from gnn_tax.training.context import Context, resolve_device
 
 _WINDOWS_SHOWN = 30  # past this, one line for each split
+_OUT_OF_DATE = "The data or the code has changed since"
 
 
 def execute(job: Job) -> None:
@@ -41,21 +35,13 @@ def execute(job: Job) -> None:
         return
     task, model, device = _prepare(config)
     fingerprint = fingerprint_of(task)
-    record: Config = {
-        "format": FORMAT,
-        "key": run_key(config, fingerprint, versions),
-        "fingerprint": fingerprint,
-        "versions": versions,
-        "device": device,
-        "simulated": task.inputs.timeline.simulated,
-        "protocol": task.protocol,
-        "caveats": print_samples(task),
-    }
+    record = describe_run(task, run_key(config, fingerprint, versions), fingerprint, versions, device)
+    record["caveats"] = print_samples(task)
     with lock_folder(job.folder):
         if holds_run(job, record["key"]):  # a job beside this one has just made it
             return
         if earlier_key := finished_key(job):
-            supersede_run(job.folder, damaged=earlier_key == record["key"])
+            supersede_run(job.folder, DAMAGED if earlier_key == record["key"] else _OUT_OF_DATE)
         start_run(job)
         echo(f"Fitting {config['model']['name']} on {device}.")
         _fit_and_score(job, task, model, record, started)
@@ -108,31 +94,7 @@ def _fit_and_score(job: Job, task: Task, model: Model, record: Config, started: 
         assert fitted.validation_scores is not None
         raw = {"validation": fitted.validation_scores, "test": fitted.raw_scores(task.inputs, splits.test)}
         scored = time.perf_counter()
-        calibrated = {split: fitted.calibration(scores) for split, scores in raw.items()}
-        threshold = false_alarm_threshold(splits.validation.label, raw["validation"], job.config["false_alarm_rate"])
-        metrics = {}
-        for split in raw:
-            labels = getattr(splits, split).label
-            metrics[split] = evaluate(labels, raw[split], calibrated[split], threshold)
-            logger.log_pr_curve(f"pr_curve/{split}", labels, calibrated[split])
-        logger.log_metrics(metrics)
+        metrics = write_results(job, task, raw, fitted.calibration, logger)
     fitted.save(folder / MODEL)
-    _write_rows(folder, task, raw, calibrated)
-    files = [folder / PREDICTIONS, folder / SLICES, *(folder / MODEL).rglob("*")]
-    write_json(folder / RECORD, record | {"facts": context.facts, "checksums": checksums(folder, files)})
     seconds = {"prepare": prepared - started, "fit": fit_ended - prepared, "score": scored - fit_ended}
-    write_json(folder / METRICS, metrics | {"seconds": seconds | {"total": time.perf_counter() - started}})
-
-
-def _write_rows(folder: Path, task: Task, raw: dict[str, np.ndarray], calibrated: dict[str, np.ndarray]) -> None:
-    predictions, groups = [], []
-    for split in raw:
-        samples = getattr(task.splits, split)
-        head = sample_keys(task.inputs.timeline, samples)
-        columns = {"split": pa.repeat(split, len(samples)), "label": samples.label}
-        scores = {"raw_score": raw[split], "score": calibrated[split]}
-        predictions.append(pa.table(dict(zip(head.column_names, head.columns, strict=True)) | columns | scores))
-        groups.append(pa.table(slices(task.inputs, Rows(samples.enterprise, samples.day))))
-    # Ids and scores hardly repeat, and trying a dictionary on them doubles the time.
-    pq.write_table(pa.concat_tables(predictions), folder / PREDICTIONS, use_dictionary=["as_of", "split", "label"])
-    pq.write_table(pa.concat_tables(groups), folder / SLICES)
+    finish_run(folder, record | {"facts": context.facts}, metrics, seconds | {"total": time.perf_counter() - started})

@@ -41,7 +41,7 @@ class DamagedRunError(UserError):
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run, as `open_run` and `train` return it. Nothing in its folder refers to where that folder is.
+    """A finished run, as `open_run`, `train` and `record` return it. Nothing in its folder refers to where that is.
 
     Args:
         path: The run folder.
@@ -56,6 +56,11 @@ class Run:
     config: Config
     record: dict[str, Any]
     metrics: dict[str, dict[str, float]]
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether `record` made it, so that it holds scores but no model."""
+        return bool(self.record.get("recorded"))
 
     def predictions(self) -> pd.DataFrame:
         """The validation and test samples with their scores.
@@ -88,10 +93,18 @@ class Run:
         Args:
             device: `auto`, `cpu`, `cuda` or `cuda:N`. It need not be the one that the model was fitted on.
         """
+        self._refuse_recorded()
         fitted = Fitted.load(self.path / MODEL, device)
         if self.record["format"] == 1 and (self.path / PREDICTIONS).exists():
             fitted.first_forecast = self._first_forecast(fitted)
         return fitted
+
+    def _refuse_recorded(self) -> None:
+        if self.is_recorded:
+            raise UserError(
+                f"The run in {self.path} holds no model, only scores from gnn_tax.record, so it can be reported but "
+                "cannot predict or explain. For those, make the model a gnn_tax.Model and train it."
+            )
 
     def _first_forecast(self, fitted: Fitted) -> int | None:
         """Format 1 did not store it, but its predictions have the validation dates."""
@@ -105,6 +118,7 @@ class Run:
             changes: Settings that replace the source's own, as in `{"path": "newer"}`. A value of None changes
                 nothing. A folder of tables suits a run that was fitted on any source.
         """
+        self._refuse_recorded()
         return build_source({"data": override_data(self.config["data"], changes or {})})
 
     def predict(

@@ -1,6 +1,5 @@
 """`gnn-tax train` for objects made in Python."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import yaml
@@ -11,7 +10,7 @@ from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import constructor_arguments
 from gnn_tax.output.files import to_plain
 from gnn_tax.paths import CONF, locate_class
-from gnn_tax.runs.config import validate_config
+from gnn_tax.runs.config import task_sections, validate_config
 from gnn_tax.runs.execute import execute
 from gnn_tax.runs.folder import Run, open_run
 from gnn_tax.runs.job import Config, Job
@@ -57,15 +56,12 @@ def train(
             "A run must be able to find its data again, so train takes a source such as Folder(path). "
             "For tables in memory use prepare and fit, or write them out with write_tables."
         )
-    features = FeatureSet.named(features)
     config = {
         "seed": seed,
         "device": device,
         "false_alarm_rate": false_alarm_rate,
-        "task": asdict((task or TaskSettings()).for_protocol(protocol)),
         "data": _section(data, "data"),
-        "protocol": {"name": protocol},
-        "features": {"name": _feature_set_name(features)} | asdict(features),
+        **task_sections(FeatureSet.named(features), task or TaskSettings(), protocol),
         "model": _section(model, "model"),
     }
     execute(Job(validate_config(to_plain(config, str)), Path(folder).expanduser()))
@@ -81,8 +77,3 @@ def _section(instance: Model | Source, group: str) -> Config:
         if target.endswith(f".{kind.__name__}") and locate_class(target, object, group) is kind:
             return {"name": path.stem, "_target_": target} | settings
     return {"name": kind.__name__, "_target_": f"{kind.__module__}.{kind.__qualname__}"} | settings
-
-
-def _feature_set_name(features: FeatureSet) -> str:
-    parts = [part for part in ("f1", "f2", "f3") if getattr(features, part)]
-    return "f1_f2_own" if features == FeatureSet.named("f1_f2_own") else "_".join(parts)

@@ -17,6 +17,7 @@ from gnn_tax.runs.identity import finished_key, holds_run
 from gnn_tax.runs.job import Job
 
 SUPERSEDED = ".superseded"
+DAMAGED = "Files are missing or damaged in"
 
 
 @contextmanager
@@ -33,23 +34,22 @@ def lock_folder(folder: Path) -> Iterator[None]:
         yield
 
 
-def supersede_run(folder: Path, damaged: bool) -> None:
-    """Keep the finished run in `folder` in a hidden subfolder, and say why: it is `damaged`, or else out of date."""
+def supersede_run(folder: Path, why: str) -> None:
+    """Keep the finished run in `folder` in a hidden subfolder, and say `why`, which "the run" follows."""
     (folder / SUPERSEDED).mkdir(exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix="run-", dir=folder / SUPERSEDED))
     for path in _existing(folder, CONTENTS):
         (shutil.copytree if path.is_dir() else shutil.copy2)(path, kept / path.name)
     for path in _existing(folder, (EXPLAIN, REPORT)):
         path.rename(kept / path.name)
-    why = "Files are missing or damaged in" if damaged else "The data or the code has changed since"
     echo(f"{why} the run in {folder}. That run is kept in {kept}.")
 
 
-def start_run(job: Job) -> None:
-    """Make the folder of `job` an unfinished run that has only its config."""
+def start_run(job: Job, recorded: bool = False) -> None:
+    """Make the folder of `job` an unfinished run that has only its config, and mark it if it is `recorded`."""
     for path in _existing(job.folder, CONTENTS):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    write_json(job.folder / RECORD, {"format": FORMAT})
+    write_json(job.folder / RECORD, {"format": FORMAT} | ({"recorded": True} if recorded else {}))
     (job.folder / CONFIG).write_text(yaml.safe_dump(job.config, sort_keys=False, allow_unicode=True), "utf-8")
 
 
