@@ -29,6 +29,10 @@ from gnn_tax.sources.base import Source
 from gnn_tax.tasks.task import Data, Task, active_enterprises, load_timeline, sample_keys
 from gnn_tax.training.context import Context, resolve_device
 
+_ROWS_CHECKED = 64
+# As a share of the odds, and outright. A GPU chooses its kernels by the batch's size, and some keep only 10 bits.
+_ODDS_TOLERANCE, _SCORE_TOLERANCE = 0.01, 1e-6
+
 
 @dataclass
 class Fitted:
@@ -197,6 +201,9 @@ def _report_damage(folder: Path) -> Iterator[None]:
 def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     """Fit a model on the training rows, and calibrate it on the validation rows. Test rows are not touched.
 
+    A model whose class is from outside this package scores up to 64 validation rows again, shuffled, and is refused if
+    the odds of any move by more than 1%.
+
     Args:
         model: The model, which is fitted in place.
         task: The data, from `prepare`.
@@ -215,7 +222,20 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
             scores = fitted.raw_scores(task.inputs, task.splits.test)
             ranked = fitted.predict(source, as_of="2021-07-01")
     """
-    context = context or Context()
+    fitted = fit_unchecked(model, task, context or Context())
+    if not type(model).__module__.startswith("gnn_tax."):
+        require_independent_rows(fitted, task)
+    return fitted
+
+
+def fit_unchecked(model: Model, task: Task, context: Context) -> Fitted:
+    """Do as `fit`, without its check of an outside model.
+
+    Args:
+        model: The model, which is fitted in place.
+        task: The data, from `prepare`.
+        context: The seed, the device and where to log.
+    """
     context.device = resolve_device(context.device)
     check_memory(model, task, context.device)
     inputs, validation = task.inputs, task.splits.validation
@@ -224,6 +244,36 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     first = first_forecast(validation.day, inputs.task, task.protocol)
     calibration, years = Platt.fit(validation.label, raw), recorded_years(inputs, first)
     return Fitted(model, inputs.features, inputs.task, inputs.schema, calibration, raw, first, years)
+
+
+def require_independent_rows(fitted: Fitted, task: Task) -> None:
+    """Refuse a model, just `fitted` on `task`, if a few validation rows score otherwise apart from the rest."""
+    validation, name = task.splits.validation, type(fitted.model).__name__
+    assert fitted.validation_scores is not None
+    some = np.random.default_rng(0).permutation(len(validation))[: min(_ROWS_CHECKED, (len(validation) + 1) // 2)]
+    expected, found = fitted.validation_scores[some], fitted.raw_scores(task.inputs, validation[some])
+    if _scores_agree(found, expected):
+        return
+    if _scores_agree(fitted.raw_scores(task.inputs, validation[some]), found):
+        problem = "depend on the other rows or on their order"
+        remedy = (
+            "Take no statistics from the rows being scored, call eval() on a network, add no self-loops between two "
+            "node types, and return the scores in the order of the rows."
+        )
+    else:
+        problem = "change from one call to the next"
+        remedy = "Call eval() on a network, so that dropout is off, and draw no neighbours at random when scoring."
+    worst = np.abs(found - expected).argmax()
+    raise UserError(
+        f"The scores of {name} {problem}, so its results would not hold for other samples. "
+        f"{task.inputs.timeline.ids[int(validation.enterprise[some[worst]])]} scored {expected[worst]:.4g} among all "
+        f"validation rows, and {found[worst]:.4g} among {len(some)} of them. {remedy}"
+    )
+
+
+def _scores_agree(found: np.ndarray, expected: np.ndarray) -> bool:
+    allowed = _SCORE_TOLERANCE + _ODDS_TOLERANCE * expected * (1 - expected)
+    return bool((np.abs(found - expected) <= allowed).all())
 
 
 def constructor_arguments(instance: object) -> dict[str, Any]:

@@ -26,7 +26,7 @@ RUNS = {
     "docs/inputs.md": 1,
     "docs/models.md": 1,
     "docs/papers.md": 6,
-    "docs/python.md": 2,
+    "docs/python.md": 4,
     "docs/report.md": 3,
     "docs/results.md": 2,
     "docs/samples.md": 1,
@@ -46,7 +46,7 @@ EXPORT = "企业名称,统一社会信用代码,成立日期,电话\n甲商贸�
 SHOWN = {
     "gnn_tax": "Context FeatureSet Fitted Model Run TaskSettings find_runs fit hetero_data open_run prepare train"
     " Context.log Fitted.predict Fitted.raw_scores Model.cpu_only Model.fit Model.load Model.save Model.score"
-    " Run.fitted Run.predict Run.predictions Run.source Task.frame",
+    " Run.fitted Run.predict Run.predictions Run.source Task.frame record",
     "gnn_tax.baselines.zheng_li": "LightGBM",
     "gnn_tax.errors": "UserError",
     "gnn_tax.evaluation.metrics": "pr_auc",
@@ -66,6 +66,7 @@ SHOWN = {
     "gnn_tax.tables.build": "make_tables",
     "gnn_tax.tables.folder": "read_tables",
     "gnn_tax.tables.write": "write_tables",
+    "gnn_tax.testing": "check_model model_checks",
 }
 
 

@@ -67,3 +67,17 @@ class Probe(Rule):
         while Path("hold", str(context.seed)).exists():
             time.sleep(0.05)
         super().fit(inputs, train, validation, context)
+
+
+@dataclass
+class Unsteady(Rule):
+    """Its log-odds move by up to `size` with the `cause`: the `batch`, the `order` or `dropout`."""
+
+    cause: str = "batch"
+    size: float = 0.05
+
+    def score(self, inputs, rows):
+        self.calls = getattr(self, "calls", 0) + 1
+        shifts = {"batch": len(rows) > 64, "order": np.arange(len(rows)) % 2, "dropout": self.calls}
+        odds = 1 / (1 / super().score(inputs, rows) - 1) * np.exp(self.size * shifts[self.cause] - 6)
+        return (odds / (1 + odds)).astype(np.float32)
