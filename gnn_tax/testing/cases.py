@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from gnn_tax.console import console
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.graph.days import to_day
 from gnn_tax.graph.timeline import Timeline
@@ -70,7 +71,8 @@ def timeline_of(case: str, change: Change | None = None, *arguments: object) -> 
         arguments: What `change` takes after the frames.
     """
     frames = CASES[case].frames()
-    return Timeline.from_tables(make_tables(**(change(frames, *arguments) if change else frames)))
+    with console.capture():  # notes on the toy data would read as notes on the model
+        return Timeline.from_tables(make_tables(**(change(frames, *arguments) if change else frames)))
 
 
 @cache

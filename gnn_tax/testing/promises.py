@@ -14,13 +14,7 @@ from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.models.fitted import Fitted
 from gnn_tax.testing.cases import CASES, FEATURE_SETS, Fits, most_tied, split_scores, task_of
 from gnn_tax.testing.pickles import needs_unpickling
-from gnn_tax.testing.toy import (
-    TEST_DATE,
-    with_bad_past,
-    with_hidden_parts_changed,
-    with_other_future,
-    with_other_test_labels,
-)
+from gnn_tax.testing.toy import with_bad_past, with_hidden_parts_changed, with_other_future
 
 _TOLERANCE = 1e-5  # of float32, whose sums depend on their order
 _LEAST_AUC = {"attribute": 0.75, "graph": 0.7}
@@ -93,14 +87,15 @@ def _no_pickle(fits: Fits, case: str) -> str | None:
 
 
 def _ignores_future(fits: Fits, case: str) -> str | None:
-    before, after = fits.scores(case), fits.scores(case, with_other_future, TEST_DATE)
+    before, after = fits.scores(case), fits.scores(case, with_other_future)
     return _compare(after[before.index], before, "when only later data was changed")
 
 
-def _ignores_test_labels(fits: Fits, case: str) -> str | None:
-    other = split_scores(fits.fit(case, with_other_test_labels), task_of(case, with_other_test_labels))
-    breach = _compare(other, split_scores(fits.fitted(case), task_of(case)), "when the test labels were flipped")
-    # Two fits of an unseeded model differ anyway, which says nothing of the labels.
+def _fit_ignores_future(fits: Fits, case: str) -> str | None:
+    task, other = task_of(case), fits.fit(case, with_other_future)
+    found = other.raw_scores(other.inputs(task.inputs.timeline), task.splits.test)
+    breach = _compare(found, split_scores(fits.fitted(case), task), "after a fit on data with another future")
+    # Two fits of an unseeded model differ anyway, which says nothing of the future.
     return breach if breach and not _seeded(fits, case) else None
 
 
@@ -164,11 +159,12 @@ PROMISES = {
         "reading `inputs.timeline` or a later date's snapshot, or keeping something by enterprise, contact or "
         "category number, which other data numbers otherwise",
     ),
-    "ignores_test_labels": Promise(
-        _ignores_test_labels,
+    "fit_ignores_future": Promise(
+        _fit_ignores_future,
         ("labels",),
-        "the test labels do not reach the fit",
-        "reading `inputs.timeline.labels`, or a snapshot from after the test date",
+        "neither the test labels nor anything else from the test date on reaches the fit",
+        "`fit` reads `inputs.timeline` or a snapshot from after the test date, or draws random numbers for "
+        "enterprises that are not founded yet",
     ),
     "obeys_feature_set": Promise(
         _obeys_feature_set,

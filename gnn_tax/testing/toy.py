@@ -65,7 +65,7 @@ def toy(size: int = 400, seed: int = 0, signal: str = "attribute") -> Frames:
             when = dates(random, len(who), f"{year}-01-01", f"{year}-12-31")
             frame = pd.DataFrame({"enterprise_id": ids[who], "kind": kind, "date": when})
             frame = frame.assign(
-                amount=np.round(random.lognormal(8, 1, len(who)), 2), tax=random.choice(["vat", "land"], len(who))
+                amount=random.lognormal(8, 1, len(who)).round(2), tax=random.choice(["vat", "land"], len(who))
             )
             events.append(frame[when > enterprises["founded"].to_numpy()[who]])
     events.append(events[0].iloc[:1].assign(date=pd.Timestamp("2020-12-31")))
@@ -85,7 +85,7 @@ def toy(size: int = 400, seed: int = 0, signal: str = "attribute") -> Frames:
                 "target_id": ids[pairs[1]],
                 "kind": "owns",
                 "valid_from": dates(random, pairs.shape[1], "2008-01-01"),
-                "weight": random.uniform(0.1, 1, pairs.shape[1]).round(2),
+                "weight": np.round(random.uniform(0.1, 1, pairs.shape[1]), 2),
             }
         ),
         "events": pd.concat(events, ignore_index=True),
@@ -117,12 +117,12 @@ def with_labels(frames: Frames, target: str = "tax_arrears") -> Frames:
     return frames | {"events": events[events["kind"] != target], "labels": pd.concat(labels, ignore_index=True)}
 
 
-def with_other_future(frames: Frames, as_of: pd.Timestamp | str, seed: int = 0) -> Frames:
+def with_other_future(frames: Frames, as_of: pd.Timestamp | str = TEST_DATE, seed: int = 0) -> Frames:
     """Keep the past, and change, drop and add to what was not known before a date.
 
     Args:
         frames: From `toy` or `with_labels`.
-        as_of: The date.
+        as_of: The date. Labels whose year has not ended by then are flipped.
         seed: The seed of the changes.
     """
     random, as_of = np.random.default_rng(seed), pd.Timestamp(as_of)
@@ -166,12 +166,6 @@ def with_other_future(frames: Frames, as_of: pd.Timestamp | str, seed: int = 0) 
         unknown = labels["as_of"] + pd.DateOffset(years=1) > as_of
         labels.loc[unknown, "label"] = 1 - labels.loc[unknown, "label"]
     return out
-
-
-def with_other_test_labels(frames: Frames) -> Frames:
-    """Labelled `frames` with every label of `TEST_DATE` flipped."""
-    labels = frames["labels"]
-    return frames | {"labels": labels.assign(label=labels["label"] ^ (labels["as_of"] == TEST_DATE))}
 
 
 def with_hidden_parts_changed(frames: Frames, allowed: FeatureSet) -> Frames:

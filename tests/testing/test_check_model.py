@@ -15,8 +15,10 @@ from scipy.special import expit
 
 from gnn_tax import Model, UserError
 from gnn_tax.testing import check_model, model_checks
+from gnn_tax.testing.cases import task_of
 from gnn_tax.testing.pickles import needs_unpickling
 from gnn_tax.testing.promises import PROMISES
+from gnn_tax.testing.toy import with_other_future
 
 
 @dataclass
@@ -83,6 +85,11 @@ class FitsOnEveryLabel(Sound):
         self.weight = 1.0 if labels is None else 1 + labels["label"].to_numpy().mean()
 
 
+class ScalesByAllHistory(Sound):
+    def fit(self, inputs, train, validation, context):
+        self.weight = 1 / inputs.timeline.history["sales"].to_numpy().max()
+
+
 class ReadsHiddenAttributes(Sound):
     def logits(self, inputs, rows):
         return super().logits(inputs, rows) + 0.01 * inputs.timeline.enterprises["debt"].to_numpy()[rows.enterprise]
@@ -139,7 +146,8 @@ BREAKS = {
     Rounds: "survives_saving",
     Pickles: "no_pickle",
     KnowsWhoWillClose: "ignores_future",
-    FitsOnEveryLabel: "ignores_test_labels",
+    FitsOnEveryLabel: "fit_ignores_future",
+    ScalesByAllHistory: "fit_ignores_future",
     ReadsHiddenAttributes: "obeys_feature_set",
     OwnEventsReturn: "hides_own_events",
     MemorisesOutcomes: "chance_on_noise",
@@ -161,13 +169,19 @@ def test_a_broken_promise_is_named_with_its_cause_and_no_other_fails(kind):
     check_model(kind(), skip=promise)
 
 
-def test_a_sound_model_passes_though_its_class_is_local_and_is_left_unfitted():
+def test_a_sound_model_passes_though_its_class_is_local_and_is_left_unfitted(capfd):
     class Local(Sound):
         pass
 
     model = Local(scale=2.0)
     assert check_model(model) is None
     assert vars(model) == {"scale": 2.0}
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_other_future_has_every_test_label_flipped():
+    test, other = task_of("labels").splits.test, task_of("labels", with_other_future).splits.test
+    np.testing.assert_array_equal(other.label, 1 - test.label)
 
 
 def test_a_brief_model_stands_in_only_where_nothing_is_learned():
