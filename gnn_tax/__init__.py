@@ -21,6 +21,7 @@ __all__ = [
     "UserError",
     "find_runs",
     "fit",
+    "from_pyg",
     "hetero_data",
     "open_run",
     "prepare",

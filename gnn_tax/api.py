@@ -10,5 +10,6 @@ from gnn_tax.runs.folder import Run, find_runs, open_run
 from gnn_tax.runs.record import record
 from gnn_tax.runs.train import train
 from gnn_tax.samples.settings import TaskSettings
+from gnn_tax.sources.pyg import from_pyg
 from gnn_tax.tasks.task import Task, hetero_data, prepare
 from gnn_tax.training.context import Context

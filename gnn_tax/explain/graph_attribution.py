@@ -132,6 +132,8 @@ def _occlude(snapshot: Snapshot, cause: Tie | RelatedEnterprise | EnterpriseEven
     edges = snapshot.relations[cause.kind]
     source, target = (cause.holder, cause.others[0]) if cause.outgoing else (cause.others[0], cause.holder)
     keep = (edges.source != source) | (edges.target != target)
+    if cause.undirected:
+        keep &= (edges.source != target) | (edges.target != source)
     return replace(snapshot, relations=snapshot.relations | {cause.kind: edges[keep]})
 
 

@@ -91,7 +91,8 @@ def _record(explanation: Explanation, cause: Tie | RelatedEnterprise | Enterpris
 
 def _describe_tie(explanation: Explanation, tie: Tie) -> str:
     if tie.contact is None:
-        return f"{tie.kind} {'to' if tie.outgoing else 'from'} {explanation.summary_of(tie.others[0]).title}"
+        way = "with" if tie.undirected else "to" if tie.outgoing else "from"
+        return f"{tie.kind} {way} {explanation.summary_of(tie.others[0]).title}"
     others = len(tie.others)
     return f"{tie.kind} {tie.value(explanation.inputs.timeline)}, shared with {others:,} other{'s' * (others > 1)}"
 

@@ -1,7 +1,7 @@
 """The kinds and columns that a model is fitted on. It is saved with the model, and new data is held to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +47,7 @@ class Schema:
         labels: Whether labels whose window has ended are inputs.
         dated: Whether the samples had dates.
         published: Whether `published` dates in `macro` say when its rows are known.
+        undirected: The kinds of relation that are declared undirected.
     """
 
     macro: Columns
@@ -59,6 +60,7 @@ class Schema:
     labels: bool
     dated: bool = True
     published: bool = False
+    undirected: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -94,18 +96,19 @@ class Schema:
             dates = date_columns(name, table)
             return {column: kind for column, kind in _columns(name, table, *also).items() if column not in dates}
 
-        enterprises = timeline.enterprises
+        enterprises, relations = timeline.enterprises, seen(timeline.relations, "start", features.links)
         return cls(
             macro=usable("macro", timeline.macro) if features.f1 else {},
             attributes=usable("enterprises", enterprises, "region") if features.f2 else {},
             age=features.f2 and "founded" in enterprises.column_names,
             history=usable("history", timeline.history) if features.f2 else {},
             links=seen(timeline.links, "start", features.links),
-            relations=seen(timeline.relations, "start", features.links),
+            relations=relations,
             events={kind: usable("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
             dated=day != UNDATED,
             published=protocol != "paper",
+            undirected=[kind for kind in relations if kind in timeline.undirected],
         )
 
     def width(self, steps: int) -> int:
@@ -156,6 +159,12 @@ class Schema:
                 _require(name, found, known)
             elif absent := [part for part in known if part not in (found or ())]:
                 echo(f"The model was fitted with {name} ({', '.join(absent)}). This data has none of those.")
+        for kind in self.relations:
+            if kind in timeline.relations and (was := kind in self.undirected) != (kind in timeline.undirected):
+                raise UserError(
+                    f"The model was fitted with {'undirected' if was else 'directed'} {kind} relations, and these "
+                    f"are not. Set their `undirected` column to {'yes' if was else 'no'}, or train again."
+                )
         for kind in self.events.keys() & timeline.events.keys():
             _require("events", timeline.events[kind], self.events[kind])
         if self.labels and timeline.labels is None:

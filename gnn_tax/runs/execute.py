@@ -76,6 +76,7 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
         return model, resolve_device(config["device"], model.cpu_only)
 
     echo(f"Preparing {config['data'].get('path') or config['data']['name'] + ' data'}.")
+    build_source(config)  # its module may import PyG, which two threads cannot do at once
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load_model)
         return build_task(config), *loading.result()

@@ -46,7 +46,7 @@ EXPORT = "企业名称,统一社会信用代码,成立日期,电话\n甲商贸�
 SHOWN = {
     "gnn_tax": "Context FeatureSet Fitted Model Run TaskSettings find_runs fit hetero_data open_run prepare train"
     " Context.log Fitted.predict Fitted.raw_scores Model.cpu_only Model.fit Model.load Model.save Model.score"
-    " Run.fitted Run.predict Run.predictions Run.source Task.frame record",
+    " Run.fitted Run.predict Run.predictions Run.source Task.frame Task.hetero_data Task.loader from_pyg record",
     "gnn_tax.baselines.zheng_li": "LightGBM",
     "gnn_tax.errors": "UserError",
     "gnn_tax.evaluation.metrics": "pr_auc",

@@ -1,11 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import gnn_tax
+from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.errors import UserError
+from gnn_tax.explain.explanation import explain
+from gnn_tax.explain.graph_attribution import attribute_graph
+from gnn_tax.explain.perturbation import ReceptiveField
+from gnn_tax.explain.text import cause_records
 from gnn_tax.export.neo4j import write_neo4j
 from gnn_tax.features.f3 import f3_values
-from gnn_tax.graph.days import to_day
+from gnn_tax.graph.days import UNDATED, to_day
 from gnn_tax.graph.shuffle import permute_ties
 from gnn_tax.graph.subgraph import k_hop_subgraph
 from gnn_tax.graph.timeline import Timeline
@@ -118,3 +126,34 @@ def test_spellings_of_yes_and_no():
         small(("a", "b", "partner", "both"))
     with pytest.raises(UserError, match=r"row 2: the kind `partner` is not marked `undirected`, as it is in .*row 1"):
         small(("a", "b", "partner", "yes"), ("a", "c", "partner", None))
+
+
+def pairs(undirected):
+    """Only the label of an enterprise that has a partner is 1."""
+    ids = [f"e{number}" for number in range(400)]
+    return make_tables(
+        enterprises={"enterprise_id": ids},
+        relations=pd.DataFrame(
+            {"source_id": ids[:100], "target_id": ids[100:200], "kind": "partner", "undirected": undirected}
+        ),
+        labels={"enterprise_id": ids, "label": [1] * 200 + [0] * 200},
+    )
+
+
+@pytest.mark.parametrize(("undirected", "remedy"), [(True, "yes"), (False, "no")])
+def test_a_fitted_model_holds_new_data_to_the_declaration(tmp_path, undirected, remedy):
+    gnn_tax.fit(LightGBM(trees=5), gnn_tax.prepare(pairs(undirected))).save(tmp_path)
+    fitted = gnn_tax.Fitted.load(tmp_path)
+    assert len(fitted.predict(pairs(undirected), None)) == 400
+    with pytest.raises(UserError, match=f"`undirected` column to {remedy}"):
+        fitted.predict(pairs(not undirected), None)
+
+
+def test_an_explanation_takes_out_both_directions():
+    task = gnn_tax.prepare(pairs(True))
+    fitted = gnn_tax.fit(LightGBM(trees=5), task)
+    causes = attribute_graph(ReceptiveField(fitted, task.inputs, 0, UNDATED), 5)
+    explanation = replace(explain(fitted, task.inputs, "e0", None), causes=causes)
+    (tie,) = (record for record in cause_records(explanation) if record["type"] == "tie")
+    assert tie["description"] == "partner with e100"
+    assert tie["effect"] == causes.all_ties > 1
