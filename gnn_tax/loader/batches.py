@@ -108,10 +108,13 @@ def whole_graph(graph: TemporalGraph, day: int, splits: Splits) -> HeteroData:
 def check_device(device: torch.device | str) -> torch.device:
     """`device` as torch names it, with its number if it has one. One that cannot be used is refused."""
     try:
-        return torch.empty(0, device=device).device
+        found = torch.empty(0, device=device).device
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         reason = str(error).partition("\n")[0]
         raise UserError(f"device={device} is not available. Use cpu, cuda or cuda:N. Torch says: {reason}") from None
+    if found.type not in ("cpu", "cuda"):  # the graph's sums are float64, which `mps` lacks
+        raise UserError(f"device={device} cannot hold the graph. Use cpu, cuda or cuda:N, and move each batch there.")
+    return found
 
 
 def _dates(graph: TemporalGraph, days: np.ndarray) -> Tensor:

@@ -139,7 +139,7 @@ class TemporalGraph:
     def _edges(self) -> dict[EdgeType, TemporalEdges]:
         inputs, encoder, edges = self.inputs, self.encoder, {}
         incoming = {kind: tie_edges(inputs, kind, self.days).reverse() for kind in encoder.links}
-        incoming |= {kind: event_edges(inputs.event_tables.get(kind)) for kind in encoder.events}
+        incoming |= {kind: event_edges(inputs, kind) for kind in encoder.events}
         for kind, some in incoming.items():
             edges[kind, "of", ENTERPRISE], edges[ENTERPRISE, "has", kind] = some, some.reverse()
         for kind in encoder.relations:
@@ -188,7 +188,7 @@ class TemporalGraph:
         self._events, self._event_counts, self._weight_sums = {}, [], []
         for kind, encoder in self.encoder.events.items():
             edges = by_type[kind, "of", ENTERPRISE]
-            table = EncodedTable(encoder, partial(inputs.event_attributes, kind), edges.source, device)
+            table = EncodedTable(encoder, partial(inputs.event_attributes, kind), np.sort(edges.source), device)
             self._events[kind] = table, self._tensor(edges.date)
             self._event_counts.append(RunningSum(edges.target, edges.date, edges.weight, size, device, HALF_LIVES))
         for edges in (by_type[one] for one in self.edge_types if one[0] == one[2]):

@@ -58,6 +58,8 @@ class SubgraphSampler:
             store = data.get_edge_store(*edge_type)
             store.edge_index, store.edge_attr = torch.cat(edge_index, 1), torch.cat(edge_attr)
             store.num_sampled_edges = [len(some) for some in edge_attr[1:]]
+        if not self.edges:  # or PyG would raise a KeyError, and a loop that reads them would fail under `f1_f2`
+            data.edge_index_dict, data.edge_attr_dict = {}, {}
         return data
 
     def _expand(self, fanout: int, from_samples: bool) -> None:

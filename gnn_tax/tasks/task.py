@@ -15,7 +15,7 @@ from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs, make_inputs
-from gnn_tax.graph.days import UNDATED, DateLike, to_dates, to_day
+from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_dates, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
@@ -77,7 +77,7 @@ class Task:
         - The samples are the first `batch["enterprise"].batch_size` enterprises. They alone have `y`, in float32,
           `input_id`, their place in the split, and `seed_time`, their date in days since 1970.
         - Every node type has a finite float32 `x`, `n_id`, its row in the timeline, `batch`, the sample whose
-          subgraph it is in, and `num_sampled_nodes` by hop.
+          subgraph it is in, and `num_sampled_nodes` by hop. Later data shifts `n_id`, so it is no input for a network.
         - An enterprise's `x` joins its `numbers`, its `category` one-hot, and its `degrees`. Only each column's 32
           commonest categories are in `x`, and `category` has the codes of all. A contact's `x` is the logarithm of
           its number of holders, and an event's is its decayed age and its attributes.
@@ -110,12 +110,17 @@ class Task:
         or labels and no counts of them, since any of them could return to its own enterprise.
 
         Args:
-            as_of: A date such as `"2020-01-01"`, or None for undated samples, which see all that ever happened.
+            as_of: A date such as `"2020-01-01"`, or None if the samples are undated, and so see all that ever happened.
         """
         from gnn_tax.loader.batches import whole_graph  # it imports torch
         from gnn_tax.loader.graph import TemporalGraph
 
         day = UNDATED if as_of is None else to_day(as_of)
+        if day == UNDATED and (last := self.splits.train.day.max()) != UNDATED:
+            raise UserError(
+                "as_of=None would show the future of this task's samples, their outcomes included. Give a date, such "
+                f"as {format_day(last)}."
+            )
         return whole_graph(TemporalGraph(self.inputs, self.graph_encoder, np.array([day])), day, self.splits)
 
     @cached_property

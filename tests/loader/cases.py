@@ -58,6 +58,14 @@ def undated(frames):
     return ties | {"enterprises": frames["enterprises"].drop(columns=["founded", "closed"]), "labels": labels}
 
 
+def with_payments(frames, seed):
+    """Events in pairs of one day and two amounts, each with a later date by which the timeline sorts them."""
+    events = pd.concat([frames["events"], frames["events"].assign(amount=frames["events"]["amount"] + 500)])
+    paid = dates(np.random.default_rng(seed), len(events)) + pd.DateOffset(years=20)
+    events.insert(0, "acquitted", paid.strftime("%Y-%m-%d"))
+    return frames | {"events": events.reset_index(drop=True)}
+
+
 def prepare(frames, protocol="temporal", **features):
     settings = YEARLY if "as_of" in frames.get("labels", ()) else None
     return gnn_tax.prepare(make_tables(**frames), gnn_tax.FeatureSet(**features), settings, protocol)

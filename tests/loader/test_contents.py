@@ -4,9 +4,21 @@ import numpy as np
 import pytest
 import torch
 
+from gnn_tax.errors import UserError
 from gnn_tax.graph.days import UNDATED, to_day
+from gnn_tax.loader.batches import whole_graph
+from gnn_tax.loader.graph import TemporalGraph
 from gnn_tax.ops.intervals import disjoint_intervals
-from tests.loader.cases import assert_same_contents, contents, prepare, reference_graph, subgraph_of, tangled, undated
+from tests.loader.cases import (
+    assert_same_contents,
+    contents,
+    prepare,
+    reference_graph,
+    subgraph_of,
+    tangled,
+    undated,
+    with_payments,
+)
 from tests.toy import toy
 
 CASES = {
@@ -69,7 +81,13 @@ def test_a_subgraph_is_the_snapshot_within_so_many_hops(task, num_neighbors):
 @pytest.mark.parametrize("as_of", ["2017-01-01", "2020-01-01", "2018-07-01", None])
 def test_the_whole_graph_is_the_snapshot_with_that_dates_labels(task, as_of):
     day = UNDATED if as_of is None else to_day(as_of)
-    graph, expected = task.hetero_data(as_of), reference_graph(task, day)
+    expected = reference_graph(task, day)
+    if as_of is None and task.inputs.schema.dated:
+        with pytest.raises(UserError, match="would show the future"):
+            task.hetero_data(None)
+        graph = whole_graph(TemporalGraph(task.inputs, task.graph_encoder, np.array([day])), day, task.splits)
+    else:
+        graph = task.hetero_data(as_of)
     enterprises, present = graph["enterprise"], task.inputs.timeline.founded < day
     labels = np.full(len(present), -1)
     for (_, samples), mask in zip(task.splits.items(), ("train_mask", "val_mask", "test_mask"), strict=True):
@@ -84,6 +102,12 @@ def test_the_whole_graph_is_the_snapshot_with_that_dates_labels(task, as_of):
     edges = {name: slice(0 if {name[0], name[2]} & {*hidden} else None) for name in expected.edge_types}
     expected = contents(expected, nodes | {"enterprise": torch.from_numpy(present)}, edges)
     assert_same_contents(contents(graph), expected, compared_columns(task))
+
+
+def test_events_of_one_day_keep_their_attributes():
+    task = prepare(with_payments(tangled(), seed=0))
+    expected = reference_graph(task, to_day("2020-01-01"))
+    assert_same_contents(contents(task.hetero_data("2020-01-01")), contents(expected))
 
 
 def test_shuffled_ties_keep_their_ages():

@@ -8,7 +8,7 @@ from gnn_tax.graph.days import to_day
 from gnn_tax.loader.batches import TemporalLoader
 from gnn_tax.loader.graph import TemporalGraph
 from gnn_tax.samples.rows import Rows
-from tests.loader.cases import assert_same_batches, assert_same_contents, prepare, subgraph_of, tangled
+from tests.loader.cases import assert_same_batches, assert_same_contents, prepare, subgraph_of, tangled, with_payments
 from tests.toy import TEST_DATE, with_other_future
 
 FEW = [2, 2, 2, 2]
@@ -23,6 +23,11 @@ def test_the_future_changes_no_batch(features):
     for split in ("train", "test"):
         assert_same_batches(task.loader(split, FEW), other.loader(split, FEW), ignore=["n_id", "y"])
     assert_same_batches([task.hetero_data(TEST_DATE)], [other.hetero_data(TEST_DATE)], ignore=["n_id", "y"])
+
+
+def test_a_hidden_attribute_does_not_decide_which_event_is_drawn():
+    task, other = (prepare(with_payments(tangled(), seed)) for seed in (0, 1))
+    assert_same_batches(task.loader("test", [1, 1]), other.loader("test", [1, 1]), ignore=["n_id"])
 
 
 @pytest.mark.parametrize("own_events", [False, True])

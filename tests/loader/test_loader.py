@@ -94,6 +94,13 @@ def test_a_batch_is_what_pyg_expects(task):
     assert torch.equal(enterprises.x, torch.cat([enterprises.numbers, hot, enterprises.degrees], 1))
 
 
+def test_a_graph_without_edges_is_read_like_any_other():
+    task = prepare(tangled(), f3=False)
+    for graph in (next(iter(task.loader("test"))).to("cpu"), task.hetero_data("2020-01-01")):
+        assert graph.validate() and graph.metadata() == (["enterprise"], [])
+        assert graph.edge_index_dict == graph.edge_attr_dict == {}
+
+
 def test_one_hot_keeps_the_commonest_categories():
     encoder = FrameEncoder({}, [], {"a": ["x", "y", "z"], "b": [], "c": ["u"]})
     codes = torch.tensor([[1, 0, 0], [2, 0, 1], [3, 0, 1], [0, 0, 0]], dtype=torch.int32)
@@ -148,6 +155,7 @@ def test_a_plain_network_learns_what_only_a_neighbour_shows():
         ({"batch_size": 0}, "batch_size=0 must be greater"),
         ({"device": "gpu"}, "device=gpu is not available"),
         ({"device": "cuda:99"}, "device=cuda:99 is not available"),
+        ({"device": "meta"}, "device=meta cannot hold the graph"),
     ],
 )
 def test_bad_arguments_are_named(task, arguments, message):
