@@ -201,8 +201,8 @@ def _report_damage(folder: Path) -> Iterator[None]:
 def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     """Fit a model on the training rows, and calibrate it on the validation rows. Test rows are not touched.
 
-    A model whose class is from outside this package scores up to 64 validation rows again, shuffled, and is refused if
-    the odds of any move by more than 1%.
+    A model whose class is from outside this package scores up to 64 validation rows again, shuffled, and then the
+    earliest of them alone. It is refused if the odds of any move by more than 1%.
 
     Args:
         model: The model, which is fitted in place.
@@ -248,9 +248,17 @@ def fit_unchecked(model: Model, task: Task, context: Context) -> Fitted:
 
 def require_independent_rows(fitted: Fitted, task: Task) -> None:
     """Refuse a model, just `fitted` on `task`, if a few validation rows score otherwise apart from the rest."""
+    validation = task.splits.validation
+    some = np.random.default_rng(0).permutation(len(validation))[: min(_ROWS_CHECKED, (len(validation) + 1) // 2)]
+    _require_same_scores(fitted, task, some)
+    # A random few nearly always include the last date, and so would not show that its graph serves all rows.
+    if not (is_first := validation.day[some] == validation.day[some].min()).all():
+        _require_same_scores(fitted, task, some[is_first])
+
+
+def _require_same_scores(fitted: Fitted, task: Task, some: np.ndarray) -> None:
     validation, name = task.splits.validation, type(fitted.model).__name__
     assert fitted.validation_scores is not None
-    some = np.random.default_rng(0).permutation(len(validation))[: min(_ROWS_CHECKED, (len(validation) + 1) // 2)]
     expected, found = fitted.validation_scores[some], fitted.raw_scores(task.inputs, validation[some])
     if _scores_agree(found, expected):
         return
@@ -258,7 +266,7 @@ def require_independent_rows(fitted: Fitted, task: Task) -> None:
         problem = "depend on the other rows or on their order"
         remedy = (
             "Take no statistics from the rows being scored, call eval() on a network, add no self-loops between two "
-            "node types, and return the scores in the order of the rows."
+            "node types, score each row at its own date, and return the scores in the order of the rows."
         )
     else:
         problem = "change from one call to the next"

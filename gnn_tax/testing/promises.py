@@ -49,7 +49,11 @@ def _independent_rows(fits: Fits, case: str) -> str | None:
     rows = task.splits.train
     together = fitted.raw_scores(task.inputs, rows)
     order = np.random.default_rng(0).permutation(len(rows))
-    for some, when in ((order[:40], "when a few rows were shuffled"), (order[:1], "when one row was scored alone")):
+    for some, when in (
+        (order[:40], "when a few rows were shuffled"),
+        (order[:1], "when one row was scored alone"),
+        (order[rows.day[order] == rows.day.min()][:40], "when rows of the first date were scored without later ones"),
+    ):
         if breach := _compare(fitted.raw_scores(task.inputs, rows[some]), together[some], when):
             return breach
     return None
@@ -132,7 +136,8 @@ PROMISES = {
         ("attribute", "graph"),
         "a score depends on neither the other rows nor their order",
         "statistics taken from the rows being scored, a network left in training mode, neighbours drawn at random, "
-        "self-loops between two node types, or scores returned in the order of `rows.by_day()`",
+        "self-loops between two node types, one graph for rows of several dates, or scores returned in the order of "
+        "`rows.by_day()`",
     ),
     "seeded": Promise(
         _seeded,

@@ -1,12 +1,15 @@
 """Every run of an outside model checks that its scores do not depend on the other rows."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gnn_tax
 from gnn_tax import UserError
 from gnn_tax.baselines.classical import Logistic
+from gnn_tax.samples.rows import Rows
 from gnn_tax.sources.folder import Folder
 from gnn_tax.tables.build import make_tables
 from tests.runs.models import Unsteady
@@ -26,6 +29,17 @@ def task():
 def test_fit_refuses_it_even_where_all_scores_are_small(task, cause, message):
     with pytest.raises(UserError, match=rf"{message}.* e\d+ scored 0\.0\d+ among all validation rows"):
         gnn_tax.fit(Unsteady(cause=cause), task)
+
+
+def test_one_graph_for_all_dates_is_refused(task):
+    class Latest(Logistic):
+        def score(self, inputs, rows):
+            return super().score(inputs, Rows.on(rows.day.max(), rows.enterprise))
+
+    two_dates = task.splits.train[task.splits.train.day >= np.unique(task.splits.train.day)[-2]]
+    task = replace(task, splits=replace(task.splits, validation=two_dates))
+    with pytest.raises(UserError, match=r"depend on the other rows.* each row at its own date"):
+        gnn_tax.fit(Latest(), task)
 
 
 def test_the_rounding_of_a_gpu_passes(task):

@@ -14,6 +14,7 @@ import torch
 from scipy.special import expit
 
 from gnn_tax import Model, UserError
+from gnn_tax.samples.rows import Rows
 from gnn_tax.testing import check_model, model_checks
 from gnn_tax.testing.cases import task_of
 from gnn_tax.testing.pickles import needs_unpickling
@@ -52,6 +53,13 @@ class CountsTheBatch(Sound):
 class ScoresByDay(Sound):
     def score(self, inputs, rows):
         return super().score(inputs, rows[np.argsort(rows.day, kind="stable")])
+
+
+class OneGraphForAllDates(Sound):
+    """Earlier rows then see their own outcomes."""
+
+    def logits(self, inputs, rows):
+        return super().logits(inputs, Rows.on(rows.day.max(), rows.enterprise))
 
 
 class Unseeded(Sound):
@@ -142,6 +150,7 @@ class NoGraph(Sound):
 BREAKS = {
     CountsTheBatch: "independent_rows",
     ScoresByDay: "independent_rows",
+    OneGraphForAllDates: "independent_rows",
     Unseeded: "seeded",
     Rounds: "survives_saving",
     Pickles: "no_pickle",
