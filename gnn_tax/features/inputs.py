@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.attributes import Column, attribute_features, read_columns
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
-from gnn_tax.features.schema import Schema
+from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import UNDATED, DateLike, as_day
 from gnn_tax.graph.shuffle import permute_ties
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
@@ -75,12 +75,13 @@ class Inputs:
         timeline, schema, day = self.timeline, self.schema, as_day(day)
         exists, today = timeline.founded < day, timeline.today(day)
         since = self.features.window_start(today)
+        events = {kind: visible_events(timeline.events.get(kind), today, exists, since) for kind in schema.events}
         snapshot = Snapshot(
             day,
             exists,
             links={kind: visible_links(timeline.links.get(kind), day, exists) for kind in schema.links},
             relations={kind: visible_relations(timeline.relations.get(kind), day, exists) for kind in schema.relations},
-            events={kind: visible_events(timeline.events.get(kind), today, exists, since) for kind in schema.events},
+            events={kind: replace(some, row=self.order_events(kind, some.row)) for kind, some in events.items()},
             labels={kind: visible_events(table, today, exists, since) for kind, table in self._labels.items()},
         )
         return permute_ties(snapshot, self.features.shuffle_seed) if self.features.shuffle_links else snapshot
@@ -112,6 +113,13 @@ class Inputs:
         self._require_memory(rows, len(names))
         values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
         return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
+
+    def order_events(self, kind: str, rows: np.ndarray) -> np.ndarray:
+        """The events that stand at the positions `rows` of one `kind`, in an order that no hidden date decides.
+
+        The timeline sorts an enterprise's events of one day by all their attributes, the day of payment included.
+        """
+        return self._event_orders[kind][rows] if kind in self._event_orders else rows
 
     def event_attributes(self, kind: str, rows: np.ndarray) -> pd.DataFrame:
         """Return the attributes of some events of a snapshot, `[num_events, num_columns]`.
@@ -166,6 +174,16 @@ class Inputs:
         for day, positions in track(list(rows.by_day()), "Graph features"):
             values[:, positions] = f3_values(self.snapshot(day), rows.enterprise[positions], self.features.own_events)
         return values
+
+    @cached_property
+    def _event_orders(self) -> dict[str, np.ndarray]:
+        orders = {}
+        for kind in self.schema.events.keys() & self.timeline.events.keys():
+            table = self.timeline.events[kind]
+            if hidden := date_columns("events", table.drop_columns(list(self.schema.events[kind]))):
+                keys = table.drop_columns(hidden).to_pandas()
+                orders[kind] = keys.sort_values(list(keys), kind="stable").index.to_numpy()
+        return orders
 
     @cached_property
     def _labels(self) -> dict[str, pa.Table | None]:

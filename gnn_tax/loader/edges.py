@@ -50,14 +50,8 @@ def event_edges(inputs: Inputs, kind: str) -> TemporalEdges:
     """An edge from each row of one `kind` of the `event_tables` of `inputs` to its enterprise, by date."""
     if (table := inputs.event_tables.get(kind)) is None:
         return _NO_EDGES
-    date, rows = table["date"].to_numpy(), np.arange(len(table), dtype=np.int32)
-    owner = table["enterprise_id"].to_numpy()
-    # The table orders an enterprise's events of one day by hidden attributes too, such as the day of payment. Those
-    # must not decide which of them is drawn.
-    first = run_starts(date) | run_starts(owner)
-    tied = np.flatnonzero(~(first & np.roll(first, -1)))
-    shown = inputs.event_attributes(kind, tied).assign(enterprise_id=first.cumsum()[tied])
-    rows[tied] = tied[shown.sort_values(["enterprise_id", *shown.columns[:-1]], kind="stable").index]
+    date, owner = table["date"].to_numpy(), table["enterprise_id"].to_numpy()
+    rows = inputs.order_events(kind, np.arange(len(table))).astype(np.int32)
     return TemporalEdges(rows, owner, date, np.full_like(date, FUTURE), date, np.ones(len(date)))
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import gnn_tax
+from gnn_tax.api import fit, prepare
+from gnn_tax.baselines.strong.model import StrongLightGBM
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import to_day
 from gnn_tax.graph.timeline import Timeline
@@ -101,3 +103,16 @@ def test_shuffling_keeps_every_degree_and_moves_the_edges():
         assert len(set(map(tuple, new.T))) == old.shape[1]
         # A quarter of the e-mail edges stay by chance, since one address holds so many.
         assert len(set(map(tuple, new.T)) & set(map(tuple, old.T))) < old.shape[1] / 3
+
+
+def test_a_hidden_date_does_not_order_the_events_of_one_day():
+    def last_amounts(seed):
+        frames = toy(200)
+        events = pd.concat([frames["events"], frames["events"].assign(amount=frames["events"]["amount"] + 500)])
+        paid = pd.Timestamp("2030-01-01") + pd.to_timedelta(np.random.default_rng(seed).permutation(len(events)), "D")
+        task = prepare(make_tables(**frames | {"events": events.assign(acquitted=paid.strftime("%Y-%m-%d"))}))
+        features = fit(StrongLightGBM(members=1, max_trees=1), task).model.frame(task.inputs, task.splits.test.rows)
+        return features["f3_own_tax_arrears_amount_last"]
+
+    assert last_amounts(0).nunique() > 5
+    pd.testing.assert_series_equal(last_amounts(0), last_amounts(1))
