@@ -108,7 +108,7 @@ class Shell:
             case ["gnn-tax", *arguments]:
                 self.printed += self.cli(self.fill(shrink(" ".join(arguments)))).out
             case ["make", "demo"]:
-                dry_run = ["make", "--dry-run", "--old-file=.venv/.ready", "demo"]
+                dry_run = ["make", "--dry-run", "--old-file=.venv/.ready", "demo", "ARGS="]  # not those of `make test`
                 recipe = subprocess.run(dry_run, cwd=ROOT, capture_output=True, text=True, check=True).stdout
                 self.run(re.search(r"gnn-tax train .*", recipe)[0])
             case ["make", target]:
