@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test test-cuda test-slurm test-lowest lint docs
+.PHONY: install demo test test-layers test-cuda test-slurm test-lowest lint docs
 
 install: $(READY)
 
@@ -23,6 +23,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest $(ARGS)
+
+test-layers: $(READY)
+	$(BIN)/pytest -m layers $(ARGS)
 
 test-cuda: $(READY)
 	$(BIN)/pytest -m cuda $(ARGS)

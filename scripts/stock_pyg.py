@@ -15,10 +15,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.nn import HeteroConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
-from gnn_tax.baselines.gnns.graph import GraphSchema
 from gnn_tax.evaluation.metrics import pr_auc
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
+from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.nn import AttributeEmbedding
 from gnn_tax.ops.tensor.decay import decay_weights
 from gnn_tax.samples.rows import Rows, Samples
@@ -36,7 +36,7 @@ def clock(device: str) -> float:
 class Batch:
     """One date's whole graph, with its samples."""
 
-    def __init__(self, schema: GraphSchema, inputs: Inputs, samples: Samples, device: str) -> None:
+    def __init__(self, schema: GraphEncoder, inputs: Inputs, samples: Samples, device: str) -> None:
         day = int(samples.day[0])
         data = to_hetero_data(inputs.snapshot(day), samples.enterprise, device)
         nodes, self.edge_index = data[ENTERPRISE].n_id, data.edge_index_dict
@@ -66,7 +66,7 @@ class Batch:
 
 
 class Network(nn.Module):
-    def __init__(self, schema: GraphSchema, batch: Batch) -> None:
+    def __init__(self, schema: GraphEncoder, batch: Batch) -> None:
         super().__init__()
         self.attributes = AttributeEmbedding(schema.attributes.width, schema.attributes.cardinalities, CHANNELS)
         self.inputs = nn.ModuleDict({kind: nn.Linear(x.shape[1], CHANNELS) for kind, x in batch.x.items()})
@@ -89,7 +89,7 @@ class Network(nn.Module):
 class Stock:
     """`variant` is `plain`, or any of `sparse`, `bf16` and `compile` joined by `+`."""
 
-    schema: GraphSchema
+    schema: GraphEncoder
     batches: list[Batch]
     variant: str
     device: str

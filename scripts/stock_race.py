@@ -13,8 +13,8 @@ from measuring import gigabytes, show
 from stock_pyg import Batch, Stock, clock
 
 from gnn_tax.api import Context, Task, fit, prepare
-from gnn_tax.baselines.gnns.graph import GraphSchema
 from gnn_tax.evaluation.metrics import pr_auc
+from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.models.contagion import Contagion
 from gnn_tax.sources.simulator import Simulated
 
@@ -39,7 +39,7 @@ def stopped_at(deadline: float) -> Iterator[None]:
 
 
 def fastest(
-    schema: GraphSchema, batches: list[Batch], options: argparse.Namespace, deadline: float
+    schema: GraphEncoder, batches: list[Batch], options: argparse.Namespace, deadline: float
 ) -> tuple[Stock, float]:
     """The variant with the shortest step, and its seconds. The first pass over the dates only warms it up."""
     cuda, tried = options.device != "cpu", []
@@ -65,7 +65,7 @@ def fastest(
 def stock_step(options: argparse.Namespace) -> float:
     """Seconds for one training step on the last training date."""
     task = prepare(Simulated(enterprises=options.enterprises))
-    train, schema = task.splits.train, GraphSchema.fit(task.inputs, task.splits.train)
+    train, schema = task.splits.train, GraphEncoder.fit(task.inputs, task.splits.train)
     batch = Batch(schema, task.inputs, train[train.day == train.day.max()], options.device)
     nodes, edges = sum(map(len, batch.x.values())), sum(index.shape[1] for index in batch.edge_index.values())
     show(f"Stock PyG on the last training date: {nodes:,} nodes, {edges:,} directed edges, {_hardware(options)}")
@@ -110,7 +110,7 @@ def _contagion(task: Task, device: str) -> tuple[list[tuple[float, float]], floa
 def _stock(task: Task, options: argparse.Namespace) -> tuple[float, float]:
     """Its best validation PR-AUC, and the seconds to reach it."""
     train, device, started = task.splits.train, options.device, clock(options.device)
-    schema = GraphSchema.fit(task.inputs, train)
+    schema = GraphEncoder.fit(task.inputs, train)
     batches = [Batch(schema, task.inputs, train[positions], device) for _, positions in train.by_day()]
     seconds = clock(device) - started
     validation = Batch(schema, task.inputs, task.splits.validation, device)

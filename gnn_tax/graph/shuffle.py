@@ -28,7 +28,7 @@ def permute_ties(snapshot: Snapshot, seed: int) -> Snapshot:
 def _permute_links(links: Links, size: int, random: np.random.Generator) -> Links:
     enterprise = _degree_preserving_permutation(np.bincount(links.enterprise, minlength=size), random)[links.enterprise]
     order = np.argsort(enterprise, kind="stable")
-    return Links(enterprise[order], links.contact[order])
+    return replace(links, enterprise=enterprise)[order]
 
 
 def _permute_relations(edges: Relations, size: int, random: np.random.Generator) -> Relations:

@@ -16,7 +16,7 @@ class ParallelArrays:
     """Base of a dataclass of arrays of one length, from which a mask or an index selects together."""
 
     def __getitem__(self, index: np.ndarray | slice) -> Self:
-        return type(self)(*(values[index] for values in vars(self).values()))
+        return type(self)(*(None if values is None else values[index] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,13 @@ class Links(ParallelArrays):
     Args:
         enterprise: Each link's enterprise, `[num_links]`.
         contact: Each link's contact, `[num_links]`. Contacts keep the timeline's numbers, so some are unused.
+        date: The earliest `valid_from` of the pair's valid rows as a day number, or `PAST`, `[num_links]`. Links that
+            come from no table have None.
     """
 
     enterprise: np.ndarray
     contact: np.ndarray
+    date: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Relations(ParallelArrays):
         source: The enterprise at which each edge starts, `[num_relations]`.
         target: The enterprise at which it ends, `[num_relations]`.
         weight: The largest weight valid on the date, or 1 where none is given, `[num_relations]`.
+        date: As for `Links`.
     """
 
     #: Whether the kind is declared undirected. Each edge is then there in both directions, with one weight.
@@ -48,11 +52,12 @@ class Relations(ParallelArrays):
     source: np.ndarray
     target: np.ndarray
     weight: np.ndarray
+    date: np.ndarray | None = None
 
     def once(self) -> "Relations":
         """The edges, with only one direction of each if they are undirected."""
         kept = self.source < self.target if self.undirected else slice(None)
-        return Relations(self.source[kept], self.target[kept], self.weight[kept])
+        return Relations(**vars(self))[kept]
 
 
 class UndirectedRelations(Relations):
@@ -129,8 +134,8 @@ def visible_links(table: pa.Table | None, day: int, exists: np.ndarray) -> Links
     if table is None:
         return Links(_NONE, _NONE)
     enterprise, contact = table["enterprise"].to_numpy(), table["contact"].to_numpy()
-    rows = _first_of_pairs(enterprise, contact, _is_valid(table, day) & exists[enterprise])
-    return Links(enterprise[rows], contact[rows])
+    rows, date = _first_of_pairs(table, enterprise, contact, _is_valid(table, day) & exists[enterprise])
+    return Links(enterprise[rows], contact[rows], date)
 
 
 def visible_relations(table: pa.Table | None, day: int, exists: np.ndarray) -> Relations:
@@ -145,9 +150,9 @@ def visible_relations(table: pa.Table | None, day: int, exists: np.ndarray) -> R
         return Relations(_NONE, _NONE, np.empty(0))
     source, target = table["source"].to_numpy(), table["target"].to_numpy()
     visible = _is_valid(table, day) & exists[source] & exists[target] & (source != target)
-    rows = _first_of_pairs(source, target, visible)
+    rows, date = _first_of_pairs(table, source, target, visible)
     kind = UndirectedRelations if is_undirected(table) else Relations
-    return kind(source[rows], target[rows], table["weight"].to_numpy()[rows])
+    return kind(source[rows], target[rows], table["weight"].to_numpy()[rows], date)
 
 
 def visible_events(table: pa.Table | None, today: int, exists: np.ndarray, since: int = PAST) -> Events:
@@ -209,7 +214,13 @@ def _is_valid(table: pa.Table, day: int) -> np.ndarray:
     return (table["start"].to_numpy() < day) & (table["end"].to_numpy() >= day)
 
 
-def _first_of_pairs(left: np.ndarray, right: np.ndarray, visible: np.ndarray) -> np.ndarray:
-    """The first `visible` row of each pair of `left` and `right`, by which the rows are sorted."""
-    rows = np.flatnonzero(visible)
-    return rows[run_starts(left[rows]) | run_starts(right[rows])]
+def _first_of_pairs(
+    table: pa.Table, left: np.ndarray, right: np.ndarray, visible: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first `visible` row and the least start of each pair of `left` and `right`, by which rows are sorted."""
+    rows, start = np.flatnonzero(visible), table["start"].to_numpy()
+    is_first = run_starts(left[rows]) | run_starts(right[rows])
+    first, others = rows[is_first], rows[~is_first]
+    date = start[first]
+    np.minimum.at(date, np.searchsorted(first, others) - 1, start[others])
+    return first, date

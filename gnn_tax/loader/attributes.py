@@ -12,6 +12,7 @@ from gnn_tax.encoders.frame import Device, FrameEncoder
 from gnn_tax.features.attributes import AGE, YEAR, latest_macro_rows, read_columns, region_codes
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED
+from gnn_tax.graph.snapshot import Snapshot
 from gnn_tax.ops.ragged import run_starts
 from gnn_tax.ops.tensor.temporal import TemporalIndex
 from gnn_tax.samples.rows import Rows
@@ -45,6 +46,29 @@ class EncodedTable:
         """The numbers and the category codes at some `positions` among the encoded rows, where -1 is empty."""
         positions = positions + 1
         return self._numbers.index_select(0, positions), self._codes.index_select(0, positions)
+
+
+class SnapshotAttributes:
+    """`Inputs.attributes` under an encoder, for the enterprises of one snapshot. Any other has only empty cells.
+
+    Args:
+        inputs: The data.
+        encoder: The fitted encoder.
+        snapshot: Gives the date and the enterprises.
+        device: Where the table is kept.
+    """
+
+    def __init__(self, inputs: Inputs, encoder: FrameEncoder, snapshot: Snapshot, device: Device) -> None:
+        def read(rows: np.ndarray) -> pd.DataFrame:
+            return inputs.attributes(Rows(rows, np.where(rows < 0, PAST, snapshot.day)))
+
+        rows, position = np.flatnonzero(snapshot.exists), np.full(len(snapshot.exists), -1, np.int32)
+        position[rows] = np.arange(len(rows))
+        self._table, self._position = EncodedTable(encoder, read, rows, device), torch.from_numpy(position).to(device)
+
+    def gather(self, enterprise: Tensor, date: Tensor) -> tuple[Tensor, Tensor]:
+        """The `numbers` and `codes` of the encoder for each `enterprise`. There is only one `date`."""
+        return self._table.gather(self._position.index_select(0, enterprise))
 
 
 class EnterpriseAttributes:

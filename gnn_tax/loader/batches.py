@@ -1,60 +1,71 @@
 """A temporal graph as PyG's `HeteroData`: in batches of samples, or whole on one date."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Annotated
 
 import numpy as np
-import pandas as pd
 import torch
 from pydantic import Field
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from gnn_tax.errors import UserError
-from gnn_tax.graph.days import format_day
 from gnn_tax.graph.hetero import ENTERPRISE
+from gnn_tax.loader.draws import BottomKDraw, Draw, random_draw
+from gnn_tax.loader.encoding import EdgeType
 from gnn_tax.loader.graph import TemporalGraph
-from gnn_tax.loader.sampling import SubgraphSampler
+from gnn_tax.loader.sampling import NODE, SubgraphSampler
 from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.samples.splits import Splits
 from gnn_tax.settings import Count, validate
 
+#: A fan-out for each hop, or such a list for each edge type.
+NumNeighbors = Sequence[int] | Mapping[EdgeType, Sequence[int]]
 _MASKS = {"train": "train_mask", "validation": "val_mask", "test": "test_mask"}
+_ONE_HOT_CATEGORIES = 32  # of each column. Thousands would make `x` most of a batch's cost.
 
 
 class TemporalLoader:
-    """Batches of samples, each with its own subgraph of what was known before its date. `Task.loader` describes them.
+    """Batches of samples, each with a subgraph of what was known before its date. `Task.loader` describes them.
 
     Args:
         graph: The graph, which must have been built for the days of `rows`.
         rows: The samples. If they have labels, batches have `y`.
-        num_neighbors: For each hop, the most edges of each type that are drawn into a node, or -1 for all.
+        num_neighbors: For each hop, the most edges of each type that are drawn into a node, or -1 for all. A dictionary
+            gives such a list for each edge type.
         batch_size: The number of samples in a batch, 1 or more. The last may have fewer.
         shuffle: Whether each pass draws its order and its neighbours afresh, from torch's generator.
+        disjoint: Whether each sample has a subgraph of its own. If not, the samples of one date share their nodes,
+            which is far cheaper on a dense graph. That is not done where each must be kept from its own events.
+        one_hot: Whether enterprises have `x`. Their `numbers`, `category` and `degrees` hold the same for less.
+
+    Attributes:
+        hops: For each hop, the fan-out of each edge type.
     """
 
     def __init__(
         self,
         graph: TemporalGraph,
         rows: Rows,
-        num_neighbors: Sequence[int] = (16, 16, 16),
+        num_neighbors: NumNeighbors = (16, 16, 16),
         batch_size: int = 512,
         shuffle: bool = False,
+        disjoint: bool = True,
+        one_hot: bool = True,
     ) -> None:
-        self.graph = graph
-        self.num_neighbors = validate("num_neighbors", num_neighbors, list[Annotated[int, Field(ge=-1, lt=2**31)]])
+        self.graph, self.one_hot, self.hops = graph, one_hot, _fanouts_by_hop(num_neighbors, graph.edge_types)
         self.batch_size, self.shuffle = validate("batch_size", batch_size, Count), validate("shuffle", shuffle, bool)
+        self.disjoint = validate("disjoint", disjoint, bool) or bool(
+            graph.event_kinds and not graph.inputs.features.own_events
+        )
         self._enterprise = torch.tensor(rows.enterprise, dtype=torch.long, device=graph.device)
-        self._date = _dates(graph, rows.day)
+        self._date = graph.dates(rows.day)
         self._y = None
         if isinstance(rows, Samples):
             self._y = torch.tensor(rows.label, dtype=torch.float32, device=graph.device)
-        # By id, since an enterprise's row number changes when a later one is added.
-        enterprises, position = np.unique(rows.enterprise, return_inverse=True)
-        hashes = pd.util.hash_array(graph.inputs.timeline.ids.take(enterprises).to_numpy(), categorize=False)
-        self._seed = torch.from_numpy(hashes.view(np.int64)[position] ^ rows.day.astype(np.int64) << 32).to(
-            graph.device
-        )
+        least = [min((fanout for fanout in hops if fanout > 0), default=-1) for hops in zip(*self.hops, strict=True)]
+        self._draw: Draw = partial(random_draw, graph) if shuffle else BottomKDraw(graph, least)
 
     def __len__(self) -> int:
         return -(-len(self._enterprise) // self.batch_size)
@@ -64,15 +75,32 @@ class TemporalLoader:
         for first in range(0, len(order), self.batch_size):
             yield self.batch(order[first : first + self.batch_size])
 
+    def sampler(self, input_id: Tensor, private: Tensor | None = None) -> SubgraphSampler:
+        """A sampler that has taken no hop yet, for a caller that wants the structure alone.
+
+        Args:
+            input_id: The samples, as positions in `rows`.
+            private: Which of them have a subgraph of their own. None follows `disjoint`.
+        """
+        private = torch.full_like(input_id, self.disjoint, dtype=torch.bool) if private is None else private
+        return SubgraphSampler(self.graph, self._enterprise[input_id], self._date[input_id], private, self._draw)
+
     def batch(self, input_id: Tensor) -> HeteroData:
         """The batch of the samples at the positions `input_id` in `rows`, which may repeat."""
-        graph, input_id = self.graph, input_id.to(self.graph.device)
-        # From the CPU's generator, so that one seed gives the same batches on every device.
-        seed = torch.randint(2**62, input_id.shape).to(graph.device) if self.shuffle else self._seed[input_id]
-        subgraph, date = torch.arange(len(input_id), device=graph.device), self._date[input_id]
-        data = SubgraphSampler(graph, self._enterprise[input_id], subgraph, date, seed).sample(self.num_neighbors)
+        input_id = input_id.to(self.graph.device)
+        sampler = self.sampler(input_id)
+        for fanouts in self.hops:
+            sampler.expand(fanouts)
+        data = _encode(self.graph, sampler, self.one_hot)
+        for name, keys in sampler.keys.items():
+            data.get_node_store(name).num_sampled_nodes = sampler.num_nodes[name]
+            if self.disjoint:
+                data.get_node_store(name).batch = keys >> 32
+        for edge_type, counts in sampler.num_edges.items():
+            data.get_edge_store(*edge_type).num_sampled_edges = counts
         samples = data[ENTERPRISE]
-        samples.batch_size, samples.input_id, samples.seed_time = len(input_id), input_id, graph.day[date]
+        samples.batch_size, samples.input_id = len(input_id), input_id
+        samples.seed_time = self.graph.day[self._date[input_id]]
         if self._y is not None:
             samples.y = self._y[input_id]
         return data
@@ -90,12 +118,12 @@ def whole_graph(graph: TemporalGraph, day: int, splits: Splits) -> HeteroData:
     present = graph.inputs.timeline.founded < day
     for samples in of_day.values():
         present[samples.enterprise] = True
-    enterprise, date = torch.from_numpy(np.flatnonzero(present)).to(graph.device), _dates(graph, np.array([day]))
+    enterprise, date = torch.from_numpy(np.flatnonzero(present)).to(graph.device), graph.dates(np.array([day]))
     # One subgraph in which every enterprise is a sample. The second hop adds the edges into contacts and events.
-    data = SubgraphSampler(graph, enterprise, torch.zeros_like(enterprise), date, date).sample([-1, -1])
-    for store in data.stores:
-        for name in ("batch", "num_sampled_nodes", "num_sampled_edges"):
-            store.pop(name, None)
+    sampler = SubgraphSampler(graph, enterprise, date.expand(len(enterprise)), torch.zeros_like(enterprise).bool())
+    for _ in range(2):
+        sampler.expand([-1] * len(graph.edge_types))
+    data = _encode(graph, sampler, one_hot=True)
     y = np.full(len(present), -1, np.float32)
     for name, samples in of_day.items():
         mask = np.zeros_like(present)
@@ -117,7 +145,39 @@ def check_device(device: torch.device | str) -> torch.device:
     return found
 
 
-def _dates(graph: TemporalGraph, days: np.ndarray) -> Tensor:
-    if len(missing := np.setdiff1d(days, graph.days)):
-        raise UserError(f"The graph was not built for {format_day(missing[0])}. Add that date to its days.")
-    return torch.from_numpy(np.searchsorted(graph.days, days)).to(graph.device)
+def _encode(graph: TemporalGraph, sampler: SubgraphSampler, one_hot: bool) -> HeteroData:
+    """All subgraphs as one graph, with its features."""
+    data, dates = HeteroData(), {}
+    for name, keys in sampler.keys.items():
+        node, dates[name] = keys & NODE, sampler.date_of(keys)
+        store = data.get_node_store(name)  # `data[name]` would take a kind called `has` for an edge type
+        store.update(graph.node_features(name, node, dates[name], sampler.num_nodes[ENTERPRISE][0]))
+        store.n_id = graph.event_rows[name].index_select(0, node) if name in graph.event_kinds else node
+    enterprises = data[ENTERPRISE]
+    if one_hot:
+        hot = graph.encoder.attributes.one_hot(enterprises.category, _ONE_HOT_CATEGORIES)
+        x = torch.cat([enterprises.numbers, hot, enterprises.degrees], 1)
+        enterprises.x = x if x.shape[1] else x.new_ones(len(x), 1)  # PyG takes a width of 0 for one not yet known
+    else:
+        enterprises.num_nodes = len(enterprises.n_id)
+    if not graph.edge_types:  # or PyG would raise a KeyError, and a loop that reads them would fail under `f1_f2`
+        data.edge_index_dict, data.edge_attr_dict = {}, {}
+        return data
+    edges = {name: sampler.edges(name) for name in graph.edge_types}
+    date = torch.cat([dates[name[2]].index_select(0, some.edge_index[1]) for name, some in edges.items()])
+    features = graph.edge_features(torch.cat([some.edge for some in edges.values()]), date)
+    for edge_type, edge_attr in zip(edges, features.split([len(some.edge) for some in edges.values()]), strict=True):
+        data.get_edge_store(*edge_type).update({"edge_index": edges[edge_type].edge_index, "edge_attr": edge_attr})
+    return data
+
+
+def _fanouts_by_hop(num_neighbors: NumNeighbors, edge_types: list[EdgeType]) -> list[list[int]]:
+    fanouts = list[Annotated[int, Field(ge=-1, lt=2**31)]]
+    if not isinstance(num_neighbors, Mapping):
+        return [[fanout] * len(edge_types) for fanout in validate("num_neighbors", num_neighbors, fanouts)]
+    if wrong := [name for name in [*num_neighbors, *edge_types] if name not in num_neighbors or name not in edge_types]:
+        raise UserError(f"num_neighbors must have a list for each edge type and no other, but see {wrong[0]}.")
+    by_type = [validate(f"num_neighbors[{name}]", num_neighbors[name], fanouts) for name in edge_types]
+    if len(set(map(len, by_type))) > 1:
+        raise UserError("num_neighbors must have the same number of hops for each edge type.")
+    return [list(hop) for hop in zip(*by_type, strict=True)]

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.graph.days import FUTURE, PAST, UNDATED
-from gnn_tax.graph.shuffle import permute_ties
+from gnn_tax.graph.days import FUTURE, PAST
 from gnn_tax.graph.snapshot import Links, ParallelArrays, Relations, Snapshot
 from gnn_tax.ops.intervals import disjoint_intervals
 from gnn_tax.ops.ragged import run_starts
+from gnn_tax.ops.tensor.temporal import temporal_order
 
 
 @dataclass(frozen=True)
@@ -46,42 +46,62 @@ class TemporalEdges(ParallelArrays):
 _NO_EDGES = TemporalEdges(*np.empty((5, 0), np.int32), weight=np.empty(0))  # type: ignore[misc]
 
 
-def event_edges(inputs: Inputs, kind: str) -> TemporalEdges:
-    """An edge from each row of one `kind` of the `event_tables` of `inputs` to its enterprise, by date."""
-    if (table := inputs.event_tables.get(kind)) is None:
-        return _NO_EDGES
-    date, owner = table["date"].to_numpy(), table["enterprise_id"].to_numpy()
-    rows = inputs.order_events(kind, np.arange(len(table))).astype(np.int32)
-    return TemporalEdges(rows, owner, date, np.full_like(date, FUTURE), date, np.ones(len(date)))
-
-
-def ties_are_per_day(inputs: Inputs, days: np.ndarray) -> bool:
-    """Whether each of `days` needs its own copy of the ties of `inputs`: they are shuffled, or ended ones count."""
-    return inputs.features.shuffle_links or bool(UNDATED in days)
-
-
-def tie_edges(inputs: Inputs, kind: str, days: np.ndarray) -> TemporalEdges:
-    """List one kind of link, from enterprise to contact, or of relation, as `Inputs.snapshot` shows it.
+def event_edges(inputs: Inputs, kind: str, snapshot: Snapshot | None = None) -> tuple[TemporalEdges, np.ndarray]:
+    """List one kind of event or known label, oldest first, as edges to their enterprises.
 
     Args:
         inputs: The data.
         kind: The kind.
-        days: The day numbers that the edges must serve. Only if `ties_are_per_day` do they not serve all others too.
+        snapshot: The only date that the edges must serve, if there is just one.
+
+    Returns:
+        The edges, whose sources count from 0, and each source's row in the timeline.
     """
+    if snapshot is not None:
+        events = snapshot.events_and_labels[kind]
+        date, owner, rows = inputs.timeline.today(snapshot.day) - events.age, events.enterprise, events.row
+    elif (table := inputs.event_tables[kind]) is not None:
+        date, owner = table["date"].to_numpy(), table["enterprise_id"].to_numpy()
+        rows = inputs.order_events(kind, np.arange(len(table)))
+    else:
+        return _NO_EDGES, _NO_EDGES.source
+    source = np.arange(len(rows), dtype=np.int32)
+    return TemporalEdges(source, owner, date, np.full_like(date, FUTURE), date, np.ones(len(date))), rows
+
+
+def tie_edges(inputs: Inputs, kind: str) -> TemporalEdges:
+    """One `kind` of link of `inputs`, from enterprise to contact, or of relation, for all dates and unshuffled."""
     rows = _tie_rows(inputs, kind)
-    dated = _merge_rows(rows[rows.start < rows.end])
-    if not ties_are_per_day(inputs, days):
-        return dated
-    copies = []
-    for day in days.tolist():
-        if day == UNDATED:
-            edges = _merge_rows(_visible_from(rows, PAST, FUTURE))
-        else:
-            edges = dated[(dated.start < day) & (day <= dated.end)]
-        if inputs.features.shuffle_links:
-            edges = _permute(edges, inputs, kind, day)
-        copies.append(_visible_from(edges, day - 1, day))
-    return TemporalEdges.cat(copies)
+    return _merge_rows(rows[rows.start < rows.end])
+
+
+def snapshot_edges(snapshot: Snapshot, kind: str) -> TemporalEdges:
+    """One `kind` of link or relation of a `snapshot`, as edges that only its date sees."""
+    ties: Links | Relations = snapshot.links[kind] if kind in snapshot.links else snapshot.relations[kind]
+    source, target = (ties.enterprise, ties.contact) if isinstance(ties, Links) else (ties.source, ties.target)
+    start, end, undated = (np.full(len(source), day, np.int32) for day in (snapshot.day - 1, snapshot.day, PAST))
+    weight = np.ones(len(source)) if isinstance(ties, Links) else ties.weight
+    return TemporalEdges(source, target, start, end, undated if ties.date is None else ties.date, weight)
+
+
+def shared_links(links: TemporalEdges) -> TemporalEdges:
+    """`links`, each cut down to the days on which another enterprise holds its contact too."""
+    links = links[np.bincount(links.target)[links.target] > 1]
+    number = np.arange(len(links.source))
+    contact, day = np.tile(links.target, 2), np.r_[links.start, links.end]
+    order = temporal_order(contact, day)
+    day, sign = day[order], np.where(order < len(number), 1, -1)
+    # Where a contact has one holder, the sum of the numbers of its open links is that of the holder's link.
+    holders, open_links = sign.cumsum(), (sign * np.tile(number, 2)[order]).cumsum()
+    alone = np.flatnonzero((holders[:-1] == 1) & (day[:-1] < day[1:]))
+    number, start, end = (
+        np.r_[number, open_links[alone]],
+        np.r_[links.start, day[alone + 1]],
+        np.r_[links.end, day[alone]],
+    )
+    by_start, by_end = temporal_order(number, start), temporal_order(number, end)
+    pieces = replace(links[number[by_start]], start=start[by_start], end=end[by_end])
+    return pieces[pieces.start < pieces.end]
 
 
 def _tie_rows(inputs: Inputs, kind: str) -> TemporalEdges:
@@ -106,19 +126,3 @@ def _merge_rows(rows: TemporalEdges) -> TemporalEdges:
     )
     start, end, date = (days.astype(np.int32) for days in (start, end, -date))
     return TemporalEdges(rows.source[first][pair], rows.target[first][pair], start, end, date, weight)
-
-
-def _visible_from(edges: TemporalEdges, start: int, end: int) -> TemporalEdges:
-    return replace(edges, start=np.full_like(edges.start, start), end=np.full_like(edges.end, end))
-
-
-def _permute(edges: TemporalEdges, inputs: Inputs, kind: str, day: int) -> TemporalEdges:
-    """Each edge's number stands in for its contact or its weight, so that its date moves with it."""
-    snapshot, number = Snapshot(day, inputs.timeline.founded < day), np.arange(len(edges.source))
-    seed = inputs.features.shuffle_seed
-    if kind in inputs.schema.links:
-        links = permute_ties(replace(snapshot, links={kind: Links(edges.source, number)}), seed).links[kind]
-        return replace(edges[links.contact], source=links.enterprise)
-    snapshot = replace(snapshot, relations={kind: Relations(edges.source, edges.target, number)})
-    relations = permute_ties(snapshot, seed).relations[kind]
-    return replace(edges[relations.weight], source=relations.source, target=relations.target)

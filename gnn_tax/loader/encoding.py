@@ -20,6 +20,12 @@ def fit_event_encoders(inputs: Inputs, train: Rows) -> dict[str, FrameEncoder]:
     }
 
 
+def edge_types_of(kinds: list[str], relations: list[str]) -> list[EdgeType]:
+    """The edge types of a graph with some `kinds` of link and event, and some kinds of `relations`."""
+    both_ways = [(ENTERPRISE, name, ENTERPRISE) for kind in relations for name in (kind, f"rev_{kind}")]
+    return [*((kind, "of", ENTERPRISE) for kind in kinds), *both_ways, *((ENTERPRISE, "has", kind) for kind in kinds)]
+
+
 @dataclass(frozen=True)
 class GraphEncoder:
     """The types of node and edge, and the fitted encoders. The fields are plain values, so it can be saved as JSON.
@@ -50,6 +56,4 @@ class GraphEncoder:
     @property
     def edge_types(self) -> list[EdgeType]:
         """Those into enterprises come first: contacts, events, then relations in both directions."""
-        others = self.node_types[1:]
-        relations = [(ENTERPRISE, name, ENTERPRISE) for kind in self.relations for name in (kind, f"rev_{kind}")]
-        return [*((k, "of", ENTERPRISE) for k in others), *relations, *((ENTERPRISE, "has", k) for k in others)]
+        return edge_types_of([*self.links, *self.events], self.relations)

@@ -47,6 +47,11 @@ class Model(Validated, ABC):
     cpu_only: ClassVar[bool] = False
     memory_factor: ClassVar[float] = 1
 
+    @property
+    def runs_outside_code(self) -> bool:
+        """Whether our own tests cannot vouch for it, so that every fit checks that its scores are independent."""
+        return not type(self).__module__.startswith("gnn_tax.")
+
     @abstractmethod
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
         """Learn from the training samples.

@@ -1,6 +1,5 @@
-"""The encoders that the graph networks fit."""
+"""The encoder of frames, for a model of your own."""
 
 from gnn_tax.encoders.frame import FrameEncoder
-from gnn_tax.loader.encoding import fit_event_encoders
 
-__all__ = ["FrameEncoder", "fit_event_encoders"]
+__all__ = ["FrameEncoder"]

@@ -201,7 +201,7 @@ def _report_damage(folder: Path) -> Iterator[None]:
 def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
     """Fit a model on the training rows, and calibrate it on the validation rows. Test rows are not touched.
 
-    A model whose class is from outside this package scores up to 64 validation rows again, shuffled, and then the
+    A model from outside this package, or a `GNN`, scores up to 64 validation rows again, shuffled, and then the
     earliest of them alone. It is refused if the odds of any move by more than 1%.
 
     Args:
@@ -223,7 +223,7 @@ def fit(model: Model, task: Task, context: Context | None = None) -> Fitted:
             ranked = fitted.predict(source, as_of="2021-07-01")
     """
     fitted = fit_unchecked(model, task, context or Context())
-    if not type(model).__module__.startswith("gnn_tax."):
+    if model.runs_outside_code:
         require_independent_rows(fitted, task)
     return fitted
 

@@ -70,11 +70,14 @@ def holds_run(job: Job, key: str | None) -> bool:
 def versions_of(config: Config) -> dict[str, str]:
     """The versions of Python, the numerical libraries and the code behind `config`.
 
-    `code` is a digest of this package, and `own_code` of the user's modules behind the model and the data.
+    `code` is a digest of this package, and `own_code` of the user's modules behind the model, its layer or network,
+    and the data.
     """
     own: dict[str, list[Path]] = {}
-    for group in ("model", "data"):
-        _collect_files(str(config[group].get("_target_")).partition(".")[0], own, installed_too=True)
+    paths = [config["model"].get(key) for key in ("_target_", "layer", "network")] + [config["data"].get("_target_")]
+    for module, dot, _ in (str(path).partition(".") for path in paths):
+        if dot and module.isidentifier() and module.replace("_", "-") not in _LIBRARIES:
+            _collect_files(module, own, installed_too=True)
     files = [path for name in sorted(own) for path in own[name]]
     if "__main__" in own and not own["__main__"]:
         # A notebook's classes have no file to compare, so their runs never pass for one another.

@@ -1,6 +1,5 @@
 """Data made ready to train on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     import torch
     from torch_geometric.data import HeteroData
 
-    from gnn_tax.loader.batches import TemporalLoader
+    from gnn_tax.loader.batches import NumNeighbors, TemporalLoader
     from gnn_tax.loader.encoding import GraphEncoder
     from gnn_tax.loader.graph import TemporalGraph
 
@@ -63,10 +62,11 @@ class Task:
     def loader(
         self,
         split: Literal["train", "validation", "test"],
-        num_neighbors: Sequence[int] = (16, 16, 16),
+        num_neighbors: "NumNeighbors" = (16, 16, 16),
         batch_size: int = 512,
         shuffle: bool = False,
         device: "torch.device | str" = "cpu",
+        disjoint: bool = True,
     ) -> "TemporalLoader":
         """Give a split as batches of PyG's `HeteroData`, as `NeighborLoader` does with `disjoint=True`.
 
@@ -88,11 +88,14 @@ class Task:
         Args:
             split: `train`, `validation` or `test`.
             num_neighbors: For each hop, the most edges of each type that are drawn into a node, or -1 for all. Three
-                hops reach the events of an enterprise that shares a contact.
+                hops reach the events of an enterprise that shares a contact. A dictionary has a list by edge type.
             batch_size: The number of samples in a batch. The last may have fewer.
             shuffle: If true, each pass draws its order and its neighbours afresh, from torch's generator. If false,
                 samples come in the split's order, and each has the same subgraph in any batch and on any device.
             device: Where the graph is kept and the batches are made. The task's loaders share one graph there.
+            disjoint: If false, the samples of one date share their nodes, which is far cheaper on a dense graph. Nodes
+                then have no `batch`, and what a sample is given depends on the other samples. It has no effect
+                without `features.own_events`, where each sample needs its own view of the events.
 
         Returns:
             An iterable that has a length and can be gone through again.
@@ -100,7 +103,7 @@ class Task:
         from gnn_tax.loader.batches import TemporalLoader  # it imports torch
 
         samples = getattr(self.splits, validate("split", split, Literal["train", "validation", "test"]))
-        return TemporalLoader(self._graph(device), samples, num_neighbors, batch_size, shuffle)
+        return TemporalLoader(self._graph(device), samples, num_neighbors, batch_size, shuffle, disjoint)
 
     def hetero_data(self, as_of: DateLike | None) -> "HeteroData":
         """Build the whole graph of what was known before a date, with the `x` and `edge_attr` of `loader`.

@@ -17,7 +17,7 @@ from gnn_tax.evaluation.ranking import Ranking
 from gnn_tax.training.context import Context
 from gnn_tax.training.step import Schedule, TrainStep
 
-__all__ = ["Sampler", "Schedule", "probabilities", "seeded", "train"]
+__all__ = ["MovingAverage", "Sampler", "Schedule", "probabilities", "seeded", "train"]
 
 
 class Sampler:
@@ -60,6 +60,30 @@ def _batches(rows: Tensor, size: int) -> Iterator[Tensor]:
             waiting = torch.cat([waiting, rows[torch.randperm(len(rows), device=rows.device)]])
         yield waiting[:size]
         waiting = waiting[size:]
+
+
+class MovingAverage:
+    """Keeps one network at an exponential moving average of another's parameters, with a copy of its buffers.
+
+    Args:
+        average: The network that is kept so. Its parameters stop taking gradients.
+        online: The network that is trained.
+    """
+
+    def __init__(self, average: nn.Module, online: nn.Module) -> None:
+        networks = average.requires_grad_(False), online
+        self._parameters: list[list[Tensor]] = [list(network.parameters()) for network in networks]
+        # A module may replace a buffer, so they are looked up at each update.
+        pairs = zip(average.modules(), online.modules(), strict=True)
+        self._with_buffers = [pair for pair in pairs if list(pair[1].buffers(recurse=False))]
+
+    @torch.no_grad()
+    def update(self, rate: float) -> None:
+        """Move the average a share `rate` of the way to the online network."""
+        torch._foreach_lerp_(self._parameters[0], self._parameters[1], rate)
+        for average, online in self._with_buffers:
+            for name, buffer in online.named_buffers(recurse=False):
+                average.get_buffer(name).copy_(buffer)
 
 
 def train(

@@ -59,11 +59,12 @@ class TrainStep:
     """
 
     def __init__(self, network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule, device: str) -> None:
-        self.network, self.loss, self.schedule, self.cuda = network, loss, schedule, device != "cpu"
+        self.loss, self.schedule, self.cuda = loss, schedule, device != "cpu"
         self.capture = schedule.cuda_graph and self.cuda
         self.rate = torch.tensor(float(schedule.learning_rate), device=device)
+        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.AdamW(
-            network.parameters(), self.rate, weight_decay=schedule.weight_decay, fused=True, capturable=self.capture
+            self.parameters, self.rate, weight_decay=schedule.weight_decay, fused=True, capturable=self.capture
         )
         self.captured: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
         self.stream = torch.cuda.Stream(device) if self.capture else None
@@ -99,6 +100,6 @@ class TrainStep:
             loss = self.loss()
         loss.backward()
         if self.schedule.clip:
-            nn.utils.clip_grad_norm_(self.network.parameters(), self.schedule.clip)
+            nn.utils.clip_grad_norm_(self.parameters, self.schedule.clip, foreach=True)
         self.optimizer.step()
         return loss.detach()

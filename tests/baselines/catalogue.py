@@ -17,7 +17,7 @@ SMALL = {
     "resnet": _SEQUENCE | {"channels": [8, 8, 8, 8], "dense": [16]},
     "lstm": _SEQUENCE | {"recurrent": [16, 16], "dense": [16]},
     "seq2seq": _SEQUENCE | {"encoder_size": 16, "decoder_size": 8, "dense": [16]},
-    **dict.fromkeys(["sage", "gat", "rgcn", "hgt"], _STANDARD_GNN),
+    **dict.fromkeys(["gnn", "gatv2", "transformer", "gine", "sage", "gat", "rgcn", "hgt"], _STANDARD_GNN),
     "han": _STANDARD_GNN | {"max_steps": 80, "dropout": 0.0, "patience": 10},  # it is slow to pick up neighbours
     **dict.fromkeys(["contagion", "mlp"], _OURS),
     "lightgbm": {"trees": 20},

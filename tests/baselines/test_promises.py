@@ -58,7 +58,8 @@ def test_it_logs_its_training(name):
 def test_the_yaml_holds_the_defaults_of_the_class(name):
     settings, search = config(name)
     kind = get_class(settings.pop("_target_"))
-    assert asdict(kind()) == settings
+    layer = {key: settings[key] for key in ("layer", "layer_args") if key in settings and name != "gnn"}
+    assert asdict(kind(**layer)) == settings
     assert {parameter.split(".")[0] for parameter in search} <= set(settings)
 
 

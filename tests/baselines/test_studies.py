@@ -8,6 +8,7 @@ from gnn_tax.commands.sweep import expand_sweep, sweep_config
 from gnn_tax.sources.simulator import Simulated
 from tests.baselines.catalogue import NAMES
 
+LAYERS = ["sage", "gat", "rgcn", "han", "hgt", "gatv2", "transformer", "gine"]
 SEQUENCE_STUDY = {"cnn", "resnet", "lstm", "seq2seq", "random_forest", "svm", "logistic", "lightgbm"}
 
 
@@ -24,7 +25,7 @@ def jobs(study):
     [
         ("all_models", "model", "name", set(NAMES)),
         ("sequence_models", "model", "name", SEQUENCE_STUDY),
-        ("gnns", "model", "name", {"contagion", "mlp", "sage", "gat", "rgcn", "han", "hgt", "lightgbm_strong"}),
+        ("gnns", "model", "name", {"contagion", "mlp", "lightgbm_strong", *LAYERS}),
         ("feature_sets", "features", "name", {"f1_f2", "f3", "f1_f3", "f2_f3", "f1_f2_f3", "f1_f2_own"}),
         ("protocols", "protocol", "name", {"temporal", "paper"}),
         ("backtest", "task", "test_date", {"2018-01-01", "2019-01-01", "2020-01-01"}),

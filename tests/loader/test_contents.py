@@ -6,10 +6,11 @@ import torch
 
 from gnn_tax.errors import UserError
 from gnn_tax.graph.days import UNDATED, to_day
-from gnn_tax.loader.batches import whole_graph
+from gnn_tax.loader.batches import TemporalLoader, whole_graph
 from gnn_tax.loader.graph import TemporalGraph
 from gnn_tax.ops.intervals import disjoint_intervals
 from tests.loader.cases import (
+    assert_same_batches,
     assert_same_contents,
     contents,
     prepare,
@@ -126,3 +127,32 @@ def test_overlapping_intervals_become_disjoint_with_the_largest_values():
         for day in range(-61, 101):
             old, new = (values[:, (of == number) & (a < day) & (day <= b)] for of, a, b, values in (given, cut))
             assert new.T.tolist() == ([old.max(1).tolist()] if old.size else [])
+
+
+def test_with_shared_contacts_only_a_subgraph_lacks_the_others_and_keeps_its_degrees(task):
+    rows, dropped = task.splits.train[::29], 0
+    graph = TemporalGraph(task.inputs, task.graph_encoder, rows.day, shared_only=True)
+    (batch,) = TemporalLoader(graph, rows, [-1] * 3)
+    for day, positions in rows.by_day():
+        snapshot = reference_graph(task, day)
+        for kind in snapshot.link_kinds:
+            shared = snapshot[kind].x[snapshot["enterprise", "has", kind].edge_index[1], 0] > 0
+            dropped += (~shared).sum()
+            for store in (snapshot["enterprise", "has", kind], snapshot[kind, "of", "enterprise"]):
+                store.edge_index, store.edge_attr = store.edge_index[:, shared], store.edge_attr[shared]
+        for sample in positions:
+            expected = within(snapshot, int(rows.enterprise[sample]), 3, task.inputs.features.own_events)
+            assert_same_contents(subgraph_of(batch, sample), expected, compared_columns(task))
+    assert dropped or task.protocol == "paper" or not graph.link_kinds
+
+
+def test_shared_subgraphs_hold_the_union_of_the_disjoint_ones(task):
+    train = task.splits.train
+    input_id = torch.from_numpy(np.flatnonzero(train.day == train.day[-1])[:40:4])
+    input_id = input_id[np.unique(train.enterprise[input_id], return_index=True)[1]]
+    shared, disjoint = (task.loader("train", [-1, -1], disjoint=flag).batch(input_id) for flag in (False, True))
+    if not task.inputs.features.own_events:
+        assert_same_batches([shared], [disjoint])
+        return
+    union = {key: x for sample in range(len(input_id)) for key, x in subgraph_of(disjoint, sample).items()}
+    assert_same_contents(contents(shared), union)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from gnn_tax.graph.days import to_day
 from gnn_tax.loader.batches import TemporalLoader
@@ -82,3 +83,14 @@ def test_a_gpu_gives_the_same_batches(features):
     batches = list(task.loader("train", FEW, 100, device="cuda"))
     assert all(batch.is_cuda for batch in batches)
     assert_same_batches(task.loader("train", FEW, 100), batches)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_the_future_changes_no_batch_that_our_models_draw(shuffle):
+    batches = []
+    for task in (prepare(tangled()), prepare(with_other_future(tangled(), TEST_DATE))):
+        rows = task.splits.train
+        graph = TemporalGraph(task.inputs, task.graph_encoder, rows.day, shared_only=True)
+        torch.manual_seed(0)
+        batches.append(list(TemporalLoader(graph, rows, FEW, 100, shuffle, disjoint=False)))
+    assert_same_batches(*batches, ignore=["n_id"])

@@ -12,11 +12,12 @@ from torch_geometric.utils import trim_to_layer
 
 from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.errors import UserError
-from gnn_tax.loader import sampling
+from gnn_tax.loader import draws
 from gnn_tax.loader.batches import TemporalLoader
 from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.loader.graph import TemporalGraph
 from gnn_tax.models.storage import read_state
+from gnn_tax.ops.tensor.ragged import expand_ranges
 from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows
 from tests.loader.cases import assert_same_batches, prepare, tangled
@@ -54,11 +55,35 @@ def test_draws_are_distinct_real_and_about_uniform(valid):
     np.testing.assert_allclose(counts[valid], 4 * repeats / valid.sum(), rtol=0.25)
 
 
-def test_a_hub_costs_its_fan_out(monkeypatch):
-    loader, listed, stride = hub(4000, np.arange(4000) % 3 > 0).loader("test", [4]), [], sampling._stride
-    monkeypatch.setattr(sampling, "_stride", lambda *given: listed.append(int(given[2].sum())) or stride(*given))
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_hub_costs_its_fan_out(monkeypatch, shuffle):
+    loader, listed = hub(4000, np.arange(4000) % 3 > 0).loader("test", [4], shuffle=shuffle), []
+    monkeypatch.setattr(draws, "expand_ranges", lambda *given: listed.append(given[1].sum()) or expand_ranges(*given))
     assert loader.batch(torch.tensor([0]))["enterprise"].num_sampled_nodes == [1, 4]
-    assert sum(listed) < 100
+    assert 4 < sum(listed) < 100
+
+
+def test_an_unshuffled_draw_changes_only_by_the_edge_that_is_taken_away():
+    def drawn(valid):
+        return set(hub(300, valid).loader("test", [8]).batch(torch.tensor([0]))["enterprise"].n_id[1:].tolist())
+
+    numbers = np.arange(1, 301)
+    first = drawn(numbers > 0)
+    assert len(first) == 8 and min(first) < 100 and max(first) > 200
+    assert drawn(np.isin(numbers, [*first, 1, 2, 3])) == first
+    after = drawn(numbers != min(first))
+    assert len(after) == 8 and first - after == {min(first)}
+
+
+def test_each_edge_type_may_have_its_own_fan_outs(task):
+    types, wanted = task.graph_encoder.edge_types, ("phone", "of", "enterprise")
+    (batch,) = task.loader("test", {name: [int(name == wanted), 0] for name in types})
+    assert [name for name in types if batch[name].num_edges] == [wanted]
+    assert batch[wanted].edge_index[1].bincount().max() == 1
+    with pytest.raises(UserError, match="a list for each edge type"):
+        task.loader("test", {wanted: [1]})
+    with pytest.raises(UserError, match="same number of hops"):
+        task.loader("test", {name: [1] * (1 + (name == wanted)) for name in types})
 
 
 def test_shuffled_passes_differ_and_follow_the_seed(task):

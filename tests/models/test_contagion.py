@@ -7,9 +7,14 @@ import gnn_tax
 from gnn_tax.baselines.mlp import MLP
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import roc_auc
-from gnn_tax.models.contagion import Contagion
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.days import to_day
+from gnn_tax.models.contagion import Contagion, surroundings
+from gnn_tax.models.contagion.precompute import SampleFeatures
 from gnn_tax.ops.tensor.ragged import Ragged
+from gnn_tax.samples.rows import Rows
 from gnn_tax.tables.build import make_tables
+from tests.loader.cases import prepare, tangled
 
 SIZE = 900
 
@@ -93,3 +98,24 @@ def test_a_replayed_step_learns_what_a_plain_one_does(monkeypatch):
     monkeypatch.setattr(step, "_WARM_UP", 1000)
     assert replayed == pytest.approx(losses(), rel=0.01)
     assert replayed[-1] < replayed[0] - 0.2  # the loss includes the prior, which stays
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("features", [{}, {"own_events": False, "window": "2y"}, {"f3": False}])
+@pytest.mark.parametrize("edges_together", [10**9, 500])
+def test_many_small_dates_give_the_features_of_their_snapshots(monkeypatch, features, edges_together, device):
+    task, random = prepare(tangled(), **features), np.random.default_rng(0)
+    model = gnn_tax.fit(
+        Contagion(steps=1, members=1, close_size=3, reach=8), task, gnn_tax.Context(device=device)
+    ).model
+    days = np.r_[np.unique(task.splits.train.day), to_day("2014-03-01") + 97 * np.arange(20)]
+    rows = Rows(random.integers(0, 120, 90), np.sort(random.choice(days, 90)))
+    monkeypatch.setattr(surroundings, "_EDGES_TOGETHER", edges_together)
+    expected = [part for _, some in rows.by_day() for _, part in model.precompute.chunks(task.inputs, rows[some])]
+    monkeypatch.setattr(Inputs, "snapshot", lambda *_: pytest.fail("a snapshot costs the whole graph"))
+    positions, found = zip(*model.precompute.chunks(task.inputs, rows), strict=True)
+    assert np.concatenate(positions).tolist() == list(range(90))
+    assert (len(found) > 1) == (edges_together == 500 and features.get("f3", True))
+    found, expected = SampleFeatures.cat(list(found)), SampleFeatures.cat(expected)
+    torch.testing.assert_close(found[:4], expected[:4])
+    torch.testing.assert_close([vars(ties) for ties in found.ties], [vars(ties) for ties in expected.ties])

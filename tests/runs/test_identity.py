@@ -1,3 +1,5 @@
+import pytest
+
 from gnn_tax.runs.identity import versions_of
 
 
@@ -22,6 +24,19 @@ def test_own_code_covers_the_model_and_what_it_imports_and_nothing_else(tmp_path
         (tmp_path / name).write_text(f"{code}\nedited = True")
         assert (versions_of(config("my_models.net.Net")) == before) == (name == "my_notes.py")
     assert "own_code" not in versions_of(config("gnn_tax.baselines.zheng_li.LightGBM"))
+
+
+@pytest.mark.parametrize("key", ["layer", "network"])
+def test_own_code_covers_a_gnns_layer_or_network(tmp_path, monkeypatch, key):
+    def versions(name):
+        return versions_of(config("") | {"model": {"_target_": "gnn_tax.models.gnn.GNN", key: name}})
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / f"my_{key}.py").write_text("")
+    before = versions(f"my_{key}.Mine")
+    (tmp_path / f"my_{key}.py").write_text("edited = True")
+    assert versions(f"my_{key}.Mine") != before
+    assert "own_code" not in versions("SAGEConv") | versions("torch_geometric.nn.SAGEConv") | versions(None)
 
 
 def test_a_class_from_a_notebook_never_passes_for_unchanged(monkeypatch):

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.loader.encoding import fit_event_encoders
 from gnn_tax.models.base import Learned, Model
 from gnn_tax.models.contagion.network import ContagionNetwork
 from gnn_tax.models.contagion.precompute import ContagionState, Precompute, SampleFeatures
-from gnn_tax.models.encoding import fit_event_encoders
 from gnn_tax.models.storage import read_state, read_weights
 from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows, Samples

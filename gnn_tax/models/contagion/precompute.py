@@ -1,26 +1,34 @@
-"""Precomputed neighbour aggregation: from a snapshot to all that the network reads of each sample."""
+"""Precomputed neighbour aggregation: from the graph to all that the network reads of each sample."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch_geometric.data import HeteroData
 
 from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.encoders.ridge_pca import RidgePCA
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.days import UNDATED
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
+from gnn_tax.loader.adjacency import TemporalAdjacency
+from gnn_tax.loader.sampling import in_groups
 from gnn_tax.models.contagion.contacts import ContactAggregates
 from gnn_tax.models.contagion.events import EventFeatures
 from gnn_tax.models.contagion.neighbours import NeighbourPairs
+from gnn_tax.models.contagion.surroundings import Surroundings
 from gnn_tax.ops.tensor.ragged import Ragged
 from gnn_tax.samples.rows import Rows
 
 _CHUNK = 32_768  # samples at a time: enough to fill a CPU, few enough to stay near its cache
 _CHUNK_CUDA = 1_048_576
+# A snapshot costs its enterprises and so many more, and a sample's surroundings cost about so many.
+_ENTERPRISES_PER_SNAPSHOT, _ENTERPRISES_PER_SAMPLE = 10_000, 30
 _COMPARED = 4  # categorical attributes in which an enterprise is compared with its neighbours
 
 
@@ -88,19 +96,48 @@ class Precompute:
         return self.state.attributes.numbers(frame, self.device), self.state.attributes.codes(frame, self.device)
 
     def chunks(self, inputs: Inputs, rows: Rows) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
-        """The features that `inputs` gives some of `rows` at a time, date by date, with the positions of those rows."""
-        for day, positions in rows.by_day():
-            yield from self._chunks_of_day(inputs, day, rows.enterprise[positions], positions)
+        """The features that `inputs` gives some of `rows` at a time, by date, with the positions of those rows.
 
-    def _chunks_of_day(
-        self, inputs: Inputs, day: int, enterprise: np.ndarray, positions: np.ndarray
+        A date with many samples is read from its snapshot. Runs of others share one graph of their surroundings.
+        """
+        dates = [positions for _, positions in rows.by_day()]
+        most = (inputs.timeline.size + _ENTERPRISES_PER_SNAPSHOT) // _ENTERPRISES_PER_SAMPLE
+        # An index of all dates costs a few snapshots. Shuffled links, and undated samples, need a snapshot anyway.
+        if sum(len(some) <= most for some in dates) < 4 or inputs.features.shuffle_links or UNDATED in rows.day:
+            most = 0
+        adjacency = TemporalAdjacency(inputs, rows.day) if most else None
+        for is_small, run in groupby(dates, lambda positions: len(positions) <= most):
+            if adjacency is not None and is_small:
+                yield from self._chunks_of_dates(adjacency, rows, np.concatenate(list(run)))
+                continue
+            for positions in run:
+                yield from self._chunks_of_snapshot(inputs, rows[positions], positions)
+
+    def _chunks_of_dates(
+        self, adjacency: TemporalAdjacency, rows: Rows, positions: np.ndarray
     ) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
-        graph = to_hetero_data(inputs.snapshot(day), enterprise, self.device)
+        def cut_out(some: np.ndarray) -> Surroundings:
+            return Surroundings(adjacency, rows[positions[some]], self.close_size, self.state.reach)
+
+        for some, part in in_groups(rows[positions], cut_out):
+            graph, targets = part.data.to(self.device), part.targets.to(self.device)
+            yield from self._chunks(adjacency.inputs, graph, part.nodes, targets, positions[some])
+
+    def _chunks_of_snapshot(
+        self, inputs: Inputs, rows: Rows, positions: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
+        day = int(rows.day[0])
+        graph = to_hetero_data(inputs.snapshot(day), rows.enterprise, self.device)
+        nodes = graph[ENTERPRISE].n_id
+        targets = torch.searchsorted(nodes, torch.tensor(rows.enterprise, device=self.device))
+        return self._chunks(inputs, graph, Rows.on(day, nodes.cpu().numpy()), targets, positions)
+
+    def _chunks(
+        self, inputs: Inputs, graph: HeteroData, nodes: Rows, targets: Tensor, positions: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, SampleFeatures]]:
         for kind, encoder in self.state.events.items():
             graph[kind].x = encoder.dense(inputs.event_attributes(kind, graph[kind].n_id.cpu().numpy()), self.device)
-        nodes, events = graph[ENTERPRISE].n_id, EventFeatures(graph)
-        targets = torch.searchsorted(nodes, torch.tensor(enterprise, device=self.device))
-        frame = inputs.attributes(Rows.on(day, nodes.cpu().numpy()))
+        events, frame = EventFeatures(graph), inputs.attributes(nodes)
         numbers, codes = self.encode(frame)
         macro = self.state.macro.dense(frame.filter(regex="^f1_").take(targets.cpu().numpy()), self.device)
         sources: list[ContactAggregates | NeighbourPairs] = []

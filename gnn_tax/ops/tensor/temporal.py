@@ -9,6 +9,9 @@ from torch import Tensor
 
 from gnn_tax.ops.decay import decay_weights
 
+# Lists for each item, beyond which an index keeps nothing by list. A small part of a large graph is then cheap.
+_SPARSE = 200
+
 
 def temporal_order(owner: np.ndarray, day: np.ndarray) -> np.ndarray:
     """The stable order of items by `owner` and then by `day`."""
@@ -26,28 +29,39 @@ class TemporalIndex:
     """
 
     def __init__(self, owner: np.ndarray, day: np.ndarray, size: int, device: torch.device | str) -> None:
+        self._key = torch.from_numpy((owner.astype(np.int64) << 32) + day).to(device)
+        self._ptr = None
+        if size > _SPARSE * len(day):
+            return
         ptr = np.r_[0, np.bincount(owner, minlength=size).cumsum()]
         latest = np.full(size, -(2**31), np.int32)
         filled = np.flatnonzero(np.diff(ptr))
         latest[filled] = day[ptr[filled + 1] - 1]
         self._ptr = torch.tensor(ptr, dtype=torch.int32 if len(day) < 2**31 else torch.long, device=device)
         self._latest = torch.from_numpy(latest).to(device)
-        self._key = torch.from_numpy((owner.astype(np.int64) << 32) + day).to(device)
 
     def __len__(self) -> int:
         return len(self._key)
 
     def first(self, lists: Tensor) -> Tensor:
         """The position at which each of `lists` starts."""
+        if self._ptr is None:
+            return torch.searchsorted(self._key, (lists << 32) - 2**31)
         return self._ptr.index_select(0, lists).long()
 
     def search(self, lists: Tensor, day: Tensor) -> Tensor:
         """For each of `lists`, the position that follows its items dated strictly before its `day`."""
+        if self._ptr is None:
+            return torch.searchsorted(self._key, (lists << 32) + day)
         position = self._ptr[1:].index_select(0, lists).long()
         # Most lists are empty or wholly past, and a binary search costs many times this look-up.
         late = (self._latest.index_select(0, lists) >= day).nonzero().flatten()
         key = (lists.index_select(0, late) << 32) + day.index_select(0, late)
         return position.index_copy_(0, late, torch.searchsorted(self._key, key))
+
+    def owner(self, items: Tensor) -> Tensor:
+        """The list of each of `items`."""
+        return (self._key.index_select(0, items) + 2**31) >> 32
 
     def day(self, items: Tensor) -> Tensor:
         """The day of each of `items`."""

@@ -1,0 +1,5 @@
+defaults: [gnn, _self_]
+name: gatv2
+layer: GATv2Conv
+layer_args:
+  heads: 4

@@ -1,0 +1,3 @@
+defaults: [gnn, _self_]
+name: gine
+layer: GINEConv
