@@ -15,20 +15,16 @@ from torch_geometric.nn import HANConv, HGTConv, RGCNConv
 States = dict[int, Tensor]
 #: For each edge type, the node types of its source and its target.
 Endpoints = Sequence[tuple[int, int]]
+#: By edge type: `edge_index`, which is not empty and is sorted by target, and `edge_attr` or None.
+Edges = dict[int, tuple[Tensor, Tensor | None]]
 
 
-class Bipartite(NamedTuple):
-    """The edges of one type, of which there is at least one, with the states of their sources.
-
-    Args:
-        x: The sources' states, `[num_sources, channels]`.
-        edge_index: Rows of `x`, and then the targets, ascending, `[2, num_edges]`.
-        edge_attr: `[num_edges, edge_channels]`, or None for a layer that reads none.
-    """
+class _Bipartite(NamedTuple):
+    """The edges of one type, with the states of their sources."""
 
     x: Tensor
     edge_index: Tensor
-    edge_attr: Tensor | None = None
+    edge_attr: Tensor | None
 
 
 class TypedConv(nn.Module):
@@ -38,16 +34,29 @@ class TypedConv(nn.Module):
         super().__init__()
         self.endpoints = endpoints
 
-    def forward(self, x: States, edges: dict[int, Bipartite]) -> States:
+    def forward(self, sources: States, targets: States, edges: Edges) -> States:
         """Pass messages.
 
         Args:
-            x: The targets' states. A type with no target is left out.
-            edges: By edge type. A type with no edge is left out.
+            sources: The states of the nodes at which edges start.
+            targets: The states of those that receive. A type with none is left out.
+            edges: The edges from the former to the latter. A type with none is left out.
 
         Returns:
-            What the targets receive, shaped like `x`. A type may be left out if it receives nothing.
+            What the targets receive, shaped like `targets`. A type may be left out if it receives nothing.
         """
+        found = {e: _Bipartite(sources[self.endpoints[e][0]], *some) for e, some in edges.items()}
+        for t, table in sources.items():
+            # A type with fewer edges than there are sources gets a row for each edge. One gather serves all such.
+            sizes = {e: some.edge_index.shape[1] for e, some in found.items() if self.endpoints[e][0] == t}
+            if sizes := {e: size for e, size in sizes.items() if size < len(table)}:
+                rows = table.index_select(0, torch.cat([found[e].edge_index[0] for e in sizes]))
+                for e, some in zip(sizes, rows.split(list(sizes.values())), strict=True):
+                    edge_index = torch.stack([torch.arange(len(some), device=some.device), found[e].edge_index[1]])
+                    found[e] = _Bipartite(some, edge_index, found[e].edge_attr)
+        return self._receive(targets, found)
+
+    def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
         raise NotImplementedError
 
     def _metadata(self) -> tuple[list[str], list[tuple[str, str, str]]]:
@@ -70,7 +79,7 @@ class PerTypeConv(TypedConv):
         self.convs, self.out_channels = nn.ModuleList(conv() for _ in endpoints), out_channels
         self.project = nn.Identity() if out_channels == channels else nn.Linear(out_channels, channels, bias=False)
 
-    def forward(self, x: States, edges: dict[int, Bipartite]) -> States:
+    def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
         out = {}
         for t, targets in x.items():
             if not (types := [e for e in edges if self.endpoints[e][1] == t]):
@@ -88,6 +97,22 @@ class PerTypeConv(TypedConv):
         return out
 
 
+class FusedSAGEConv(PerTypeConv):
+    """`PerTypeConv` of plain `SAGEConv` layers with means. It gives the same, and never holds a row for each edge."""
+
+    def forward(self, sources: States, targets: States, edges: Edges) -> States:
+        out: States = {}
+        for e, ((source, target), _) in edges.items():
+            conv: Any = self.convs[e]
+            (s, t), (reached, degree) = self.endpoints[e], target.unique_consecutive(return_counts=True)
+            messages = conv.lin_l(nn.functional.embedding_bag(source, sources[s], degree.cumsum(0) - degree))
+            if conv.root_weight:
+                messages = messages + conv.lin_r(targets[t].index_select(0, reached))
+            total = out[t] if t in out else messages.new_zeros(len(targets[t]), self.out_channels)
+            out[t] = total.index_add_(0, reached, messages)
+        return {t: self.project(total) for t, total in out.items()}
+
+
 class TypedRGCNConv(TypedConv):
     """`RGCNConv`, with each edge type as a relation.
 
@@ -102,7 +127,7 @@ class TypedRGCNConv(TypedConv):
         super().__init__(endpoints)
         self.conv = kind(channels, channels, len(endpoints), **arguments)
 
-    def forward(self, x: States, edges: dict[int, Bipartite]) -> States:
+    def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
         if not edges:
             no_edges = next(iter(x.values())).new_empty(2, 0, dtype=torch.long)
             return {t: self.conv((some, some), no_edges, no_edges[0]) for t, some in x.items()}
@@ -132,7 +157,7 @@ class TypedHANConv(TypedConv):
         self.conv = HANConv(channels, channels, metadata, **arguments)
         self.register_buffer("importance", torch.zeros(len(endpoints)))
 
-    def forward(self, x: States, edges: dict[int, Bipartite]) -> States:
+    def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
         conv, out = self.conv, {}
         for t, targets in x.items():
             receivers = self._heads(t, targets)
@@ -149,7 +174,7 @@ class TypedHANConv(TypedConv):
     def _heads(self, node_type: int, x: Tensor) -> Tensor:
         return self.conv.proj[f"n{node_type}"](x).unflatten(1, (self.conv.heads, -1))
 
-    def _path(self, e: int, receivers: Tensor, edges: Bipartite | None) -> Tensor:
+    def _path(self, e: int, receivers: Tensor, edges: _Bipartite | None) -> Tensor:
         if edges is None:
             return torch.zeros_like(receivers).flatten(1)
         conv, name, senders = self.conv, self.names[e], self._heads(self.endpoints[e][0], edges.x)
@@ -178,7 +203,7 @@ class TypedHGTConv(TypedConv):
             nn.init.normal_(linear.weight, std=2 / channels**0.5)
         nn.init.normal_(self.conv.v_rel.weight, std=2 / (channels // self.conv.heads) ** 0.5)
 
-    def forward(self, x: States, edges: dict[int, Bipartite]) -> States:
+    def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
         conv, out = self.conv, {}
         queries = torch.cat([self._project(t, some, 1) for t, some in x.items()])
         received = torch.zeros_like(queries).flatten(1)
@@ -197,13 +222,13 @@ class TypedHGTConv(TypedConv):
         projected = nn.functional.linear(x, linear.weight.chunk(3)[part], linear.bias.chunk(3)[part])
         return projected.unflatten(1, (self.conv.heads, -1))
 
-    def _per_type(self, edges: dict[int, Bipartite], part: int, maps: Any) -> Tensor:
+    def _per_type(self, edges: dict[int, _Bipartite], part: int, maps: Any) -> Tensor:
         weights = maps.weight.unflatten(0, (self.conv.heads, -1)).unbind(1)
         parts = [(self._project(self.endpoints[e][0], some.x, part), weights[e]) for e, some in edges.items()]
         return torch.cat([torch.einsum("nhi,hio->nho", heads, weight) for heads, weight in parts])
 
 
-def _joint_index(x: States, edges: dict[int, Bipartite], endpoints: Endpoints) -> Tensor:
+def _joint_index(x: States, edges: dict[int, _Bipartite], endpoints: Endpoints) -> Tensor:
     """One `edge_index` from the sources of all edge types, one type after another, to all the targets."""
     sizes, first, parts = [len(some) for some in x.values()], 0, []
     offsets = {t: sum(sizes[:number]) for number, t in enumerate(x)}

@@ -13,7 +13,7 @@ from gnn_tax.loader.batches import NumNeighbors, TemporalLoader
 from gnn_tax.loader.graph import TemporalGraph
 from gnn_tax.loader.sampling import NODE, SubgraphSampler, in_groups
 from gnn_tax.models.gnn.network import NodeClassifier, ResidualGNN
-from gnn_tax.nn.hetero_conv import States
+from gnn_tax.nn.hetero_conv import Edges, States
 from gnn_tax.samples.rows import Rows
 from gnn_tax.training.loop import probabilities
 
@@ -115,7 +115,7 @@ class Inference:
 
     def _chunks(
         self, network: ResidualGNN, field: SubgraphSampler, node_type: str, size: int, chunk: int
-    ) -> Iterator[tuple[slice, dict[int, tuple[Tensor, Tensor | None]]]]:
+    ) -> Iterator[tuple[slice, Edges]]:
         """Runs of the first `size` nodes of a type, each with the edges into it."""
         incoming = {e: field.edges(name) for e, name in enumerate(network.edge_types) if name[2] == node_type}
         work = torch.ones(size, dtype=torch.long, device=self._graph.device)
@@ -125,7 +125,7 @@ class Inference:
         bounds = torch.cat([counts.new_zeros(1), counts.cumsum(0)])
         cuts = {e: torch.searchsorted(some.edge_index[1], bounds).tolist() for e, some in incoming.items()}
         for number, (first, stop) in enumerate(pairwise(bounds.tolist())):
-            edges: dict[int, tuple[Tensor, Tensor | None]] = {}
+            edges: Edges = {}
             for e, (edge_index, edge) in incoming.items():
                 if (part := slice(*cuts[e][number : number + 2])).start < part.stop:
                     (source, target), edge_attr = edge_index[:, part], None

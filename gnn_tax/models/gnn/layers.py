@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from gnn_tax.errors import UserError
 from gnn_tax.loader.graph import EDGE_CHANNELS
 from gnn_tax.nn.hetero_conv import (
-    Bipartite,
     Endpoints,
+    FusedSAGEConv,
     PerTypeConv,
     TypedConv,
     TypedHANConv,
@@ -86,7 +86,10 @@ class NamedLayer:
             return self._typed(endpoints, self._channels, **self._arguments)
         if issubclass(self._kind, pyg.RGCNConv):
             return TypedRGCNConv(endpoints, self._channels, self._kind, **self._arguments)
-        return PerTypeConv(endpoints, self._new_conv, self._out_channels, self._channels)
+        is_plain = self._kind is pyg.SAGEConv and self._arguments.keys() <= {"out_channels", "root_weight", "bias"}
+        return (FusedSAGEConv if is_plain else PerTypeConv)(
+            endpoints, self._new_conv, self._out_channels, self._channels
+        )
 
     def _check_forward(self) -> None:
         parameters = list(inspect.signature(self._kind.forward).parameters.values())[1:]
@@ -132,8 +135,8 @@ class NamedLayer:
         edge_attr = torch.rand(_PROBE.shape[1], EDGE_CHANNELS)
 
         def run(x: Tensor, own: Tensor, edge_index: Tensor, edges: Tensor) -> Tensor:
-            given = {0: Bipartite(x, edge_index, edge_attr[edges] if self.reads_edge_attr else None)}
-            return self._attempt("it fails on a small graph", lambda: conv({1: own}, given)[1])
+            given = {0: (edge_index, edge_attr[edges] if self.reads_edge_attr else None)}
+            return self._attempt("it fails on a small graph", lambda: conv({0: x}, {1: own}, given)[1])
 
         def run_alone(target: int) -> Tensor:
             edges = (_PROBE[1] == target).nonzero().flatten()

@@ -14,7 +14,7 @@ from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.loader.graph import EDGE_CHANNELS
 from gnn_tax.models.gnn.layers import NamedLayer
 from gnn_tax.nn import AttributeEmbedding, FastDropout
-from gnn_tax.nn.hetero_conv import Bipartite, States, TypedConv
+from gnn_tax.nn.hetero_conv import Edges, States, TypedConv
 from gnn_tax.ops.tensor.decay import HALF_LIVES
 
 # A network is shown this type, always empty, where the graph has none. `HeteroConv` would return nothing otherwise.
@@ -62,32 +62,19 @@ class ResidualBlock(nn.Module):
         self.roots = nn.ModuleList(nn.Linear(channels, channels) for _ in range(num_types))
         self.norms = nn.ModuleList(nn.LayerNorm(channels) for _ in range(num_types))
 
-    def forward(self, x: States, targets: States, edges: dict[int, tuple[Tensor, Tensor | None]]) -> States:
+    def forward(self, x: States, targets: States, edges: Edges) -> States:
         """The next states of some nodes.
 
         Args:
             x: The states of all nodes.
             targets: The states of those that are updated. A type with none is left out.
-            edges: For each edge type that has any, `edge_index`, from `x` to `targets`, and `edge_attr` or None.
+            edges: The edges from `x` to `targets`.
         """
-        messages, out = self.conv(targets, _with_sources(x, edges, self.conv)) if self.conv else {}, {}
+        messages, out = self.conv(x, targets, edges) if self.conv else {}, {}
         for t, state in targets.items():
             update = self.roots[t](state) + messages[t] if t in messages else self.roots[t](state)
             out[t] = state + self.dropout(self.norms[t](update).relu_())
         return out
-
-
-def _with_sources(x: States, edges: dict[int, tuple[Tensor, Tensor | None]], conv: TypedConv) -> dict[int, Bipartite]:
-    """An edge type with fewer edges than there are sources gets a row for each edge. One gather serves all such."""
-    found = {e: Bipartite(x[conv.endpoints[e][0]], *some) for e, some in edges.items()}
-    for t, table in x.items():
-        sizes = {e: some.edge_index.shape[1] for e, some in found.items() if conv.endpoints[e][0] == t}
-        if sizes := {e: size for e, size in sizes.items() if size < len(table)}:
-            rows = table.index_select(0, torch.cat([found[e].edge_index[0] for e in sizes]))
-            for e, some in zip(sizes, rows.split(list(sizes.values())), strict=True):
-                edge_index = torch.stack([torch.arange(len(some), device=some.device), found[e].edge_index[1]])
-                found[e] = Bipartite(some, edge_index, found[e].edge_attr)
-    return found
 
 
 class NodeClassifier(nn.Module):
