@@ -19,6 +19,8 @@ from gnn_tax.training.step import Schedule, TrainStep
 
 __all__ = ["MovingAverage", "Sampler", "Schedule", "probabilities", "seeded", "train"]
 
+_STALL = 100  # steps. A signal that is three hops away can take nearly so many to show.
+
 
 class Sampler:
     r"""Draws batches of row numbers on the labels' device, passing over each class in a fresh order every time.
@@ -107,13 +109,13 @@ def train(
         negative_weight: The sample weight of each validation negative, if they were subsampled.
     """
     take_step = TrainStep(network, step_loss, schedule, context.device)
-    best, best_step, best_state = -math.inf, 0, {}
+    best, best_step, best_state, plateau = -math.inf, 0, {}, _Plateau(schedule)
     losses: list[Tensor] = []
     for step in track(range(1, schedule.max_steps + 1), "Training"):
         if not losses:
             network.train()
-        losses.append(take_step(step))  # read only at a validation, so that no step waits for the device
-        if step % schedule.check_every and step < schedule.max_steps:
+        losses.append(take_step(step, plateau.scale))  # read only at a validation, so that no step waits for a GPU
+        if len(losses) < plateau.check_every and step < schedule.max_steps:
             continue
         context.log("train/loss", torch.stack(losses).mean().item(), step)
         losses.clear()
@@ -126,12 +128,30 @@ def train(
         if quality > best:
             best, best_step = quality, step
             best_state = {name: value.clone() for name, value in network.state_dict().items()}
-        elif step - best_step >= schedule.patience * schedule.check_every:
+        if plateau.should_stop(step, quality):
             break
     network.load_state_dict(best_state)
     context.facts |= {"steps": step, "best_step": best_step}
     if step == schedule.max_steps and not schedule.cosine:
         context.facts["steps_cap"] = step
+
+
+class _Plateau:
+    """Counts the validations without a gain, and anneals meanwhile if the schedule says so."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, self.scale, self.check_every = schedule, 1.0, schedule.check_every
+        self._needed, self._waited, self._changed = -math.inf, 0, 0
+
+    def should_stop(self, step: int, quality: float) -> bool:
+        if quality > self._needed:
+            self._needed, self._waited, self._changed = quality + self.schedule.min_gain * abs(quality), 0, step
+            return False
+        self._waited += 1
+        if self.schedule.anneal and step - self._changed >= _STALL:
+            self.scale, self._changed = self.scale / 2, step
+            self.check_every = max(self.check_every // 2, min(self.check_every, _STALL // 2))
+        return self._waited >= self.schedule.patience
 
 
 def _metrics(labels: np.ndarray, scores: np.ndarray, negative_weight: int) -> dict[str, float]:

@@ -27,6 +27,8 @@ class Schedule:
         mixed_precision: Whether steps on CUDA use bfloat16.
         cuda_graph: Whether one step is captured as a CUDA graph and replayed. Every step must then have the same shapes
             and stay on the device.
+        min_gain: The share by which a validation must beat the last gain to count as one. Any best state is kept.
+        anneal: Whether each hundred steps or more without a gain halve the rate, and the steps between validations.
     """
 
     max_steps: int
@@ -39,6 +41,8 @@ class Schedule:
     select_by: Literal["pr_auc", "loss", "calibrated_loss"] = "pr_auc"
     mixed_precision: bool = False
     cuda_graph: bool = False
+    min_gain: float = 0.0
+    anneal: bool = False
 
     def rate(self, step: int) -> float:
         """The learning rate at `step`, counted from 1."""
@@ -69,9 +73,9 @@ class TrainStep:
         self.captured: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
         self.stream = torch.cuda.Stream(device) if self.capture else None
 
-    def __call__(self, step: int) -> Tensor:
-        """Take step number `step`, counted from 1, and return its loss."""
-        self.rate.fill_(self.schedule.rate(step))
+    def __call__(self, step: int, scale: float = 1.0) -> Tensor:
+        """Take step number `step`, counted from 1, at the schedule's rate times `scale`, and return its loss."""
+        self.rate.fill_(scale * self.schedule.rate(step))
         if self.stream is None:
             return self._step()
         with torch.cuda.device(self.rate.device):

@@ -24,6 +24,10 @@ from gnn_tax.settings import Count, NonNegative, Positive, Rate
 from gnn_tax.training import loop
 from gnn_tax.training.context import Context
 
+_MIN_GAIN = 0.005
+# Rows of the rarer class. With so many, a step gains nothing by more than a few neighbours beyond the first hop.
+_PLENTY = 20_000
+
 
 @dataclass(frozen=True)
 class GNNState:
@@ -104,15 +108,16 @@ class SampledGNN(Model):
         validation, negative_weight = validation.subsample_negatives(
             self.validation_negatives, np.random.default_rng(context.seed)
         )
-        graph = self._graph(inputs, encoder, np.r_[train.day, validation.day])
+        graph, rare = self._graph(inputs, encoder, np.r_[train.day, validation.day]), np.bincount(train.label).min()
         with loop.seeded(context):
             self.module = self.new_module(encoder).to(self.device)
             nn.init.constant_(self.module.output.bias, math.log(train.label.mean() / (1 - train.label.mean())))
             sampler = loop.Sampler(torch.tensor(train.label, device=self.device), self.batch_size, self.positive_share)
-            fanouts = self._fit_fanouts(graph, train, sampler.draw())
+            # A mean only gains by more neighbours in scoring, where a sum would leave the range that it was trained on.
+            is_normalised = isinstance(self.module, ResidualGNN) and self.module.is_normalised
+            fanouts = self._fit_fanouts(graph, train, sampler.draw(), taper=is_normalised and rare >= _PLENTY)
             context.facts["num_neighbors"] = str(fanouts)
-            # A mean only gains by more neighbours, where a sum would leave the range that it was trained on.
-            if isinstance(self.module, ResidualGNN) and self.module.is_normalised:
+            if is_normalised:
                 self.state = GNNState(encoder, [], [self.fanout] * self.layers)
             else:
                 self.state = GNNState(encoder, fanouts, fanouts)
@@ -121,7 +126,7 @@ class SampledGNN(Model):
             # `self.module` is a moving average of the online one, which takes the noise of sampling out.
             online, steps = copy.deepcopy(self.module), iter(range(self.max_steps))
             average = loop.MovingAverage(self.module, online)
-            strength = self.prior / np.bincount(train.label).min()
+            strength = self.prior / rare
 
             def step_loss() -> Tensor:
                 average.update(max(0.01, 9 / (9 + next(steps))))
@@ -158,13 +163,14 @@ class SampledGNN(Model):
     def _inference(self, graph: TemporalGraph, rows: Rows, keep: bool = False) -> Inference:
         return Inference(graph, rows, self.state.num_neighbors(self.layers), self.batch_size, keep)
 
-    def _fit_fanouts(self, graph: TemporalGraph, train: Samples, batch: Tensor) -> list[int]:
+    def _fit_fanouts(self, graph: TemporalGraph, train: Samples, batch: Tensor, taper: bool) -> list[int]:
         trial, fanouts = TemporalLoader(graph, train.rows, shuffle=True, disjoint=False).sampler(batch), []
-        for _ in range(self.layers):
-            degrees = trial.degrees().clamp(max=self.fanout)
+        for hop in range(self.layers):
+            most = min(self.fanout, max(2, self.fanout // 4)) if hop and taper else self.fanout
+            degrees = trial.degrees().clamp(max=most)
             edges = (len(degrees) - torch.bincount(degrees, minlength=1).cumsum(0)).cumsum(0)  # at fan-outs from 1
             affordable = int((edges <= self.edges_per_row * self.batch_size).sum())
-            fanouts.append(self.fanout if affordable == len(edges) else min(self.fanout, max(affordable, 2)))
+            fanouts.append(most if affordable == len(edges) else min(most, max(affordable, 2)))
             trial.expand([fanouts[-1]] * len(graph.edge_types))
         return fanouts
 
@@ -176,4 +182,6 @@ class SampledGNN(Model):
         decay = min(0.75, 50 / rare**0.5) if self.weight_decay is None else self.weight_decay
         # However small the data, a signal three hops away takes tens of steps to show.
         patience = self.patience * math.ceil(20 / every)
-        return loop.Schedule(self.max_steps, every, patience, self.learning_rate, decay, clip=1.0)
+        return loop.Schedule(
+            self.max_steps, every, patience, self.learning_rate, decay, clip=1.0, min_gain=_MIN_GAIN, anneal=True
+        )
