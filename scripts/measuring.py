@@ -18,6 +18,7 @@ class Measured:
     seconds: float
     gigabytes: float  # peak resident memory on the host
     failure: str | None
+    cpu_seconds: float
 
 
 def gigabytes(max_rss: int) -> float:
@@ -43,7 +44,7 @@ def run_command(arguments: list[str], cache: Path, budget: float) -> Measured:
         failure = f"exit code {child.returncode}: {output.read()[-400:].strip()}" if child.returncode else None
     if failure and seconds >= budget:
         failure = f"stopped by the budget after {seconds:.0f} s"
-    return Measured(seconds, gigabytes(usage.ru_maxrss), failure)
+    return Measured(seconds, gigabytes(usage.ru_maxrss), failure, usage.ru_utime + usage.ru_stime)
 
 
 def show(line: str) -> None:
