@@ -20,9 +20,10 @@ ROOT = Path(__file__).parents[2]
 SMALL = 2000
 # The pages that have examples, and how many finished runs each leaves.
 RUNS = {
-    "README.md": 7,
+    "README.md": 8,
     "docs/architecture.md": 0,
     "docs/datasets.md": 4,
+    "docs/gnns.md": 4,
     "docs/inputs.md": 1,
     "docs/models.md": 1,
     "docs/papers.md": 6,
@@ -37,7 +38,9 @@ CHEAPER = {
     r"data\.enterprises=\d{5,}": f"data.enterprises={SMALL}",
     r"seed=0,1,2\S*": "seed=0",
     r"^train data\S+$": r"\g<0> model.steps=12",
-    r"model=sage": "model=sage model.max_steps=5",
+    r"model=(sage|gnn)\b": r"\g<0> model.max_steps=3",
+    r"^train model=lightgbm_strong": r"\g<0> model.max_trees=20 model.members=1",
+    r"^explain run=runs/own\S*": r"\g<0> candidates=2 background=2 contact_weight=false",
     # One sweep cannot shorten two different models, so a quick one stands in for them.
     r"contagion,lightgbm_strong|(?<=reference=)contagion": "logistic",
 }
@@ -55,6 +58,7 @@ SHOWN = {
     "gnn_tax.features.inputs": "Inputs.attributes Inputs.frame Inputs.snapshot",
     "gnn_tax.inspection.summary": "summarise",
     "gnn_tax.models.encoding": "FrameEncoder",
+    "gnn_tax.models.gnn": "GNN",
     "gnn_tax.report.options": "Options",
     "gnn_tax.report.output": "write_report",
     "gnn_tax.samples.rows": "Rows.by_day",
@@ -155,7 +159,7 @@ def test_the_examples_run(cli, monkeypatch, request, placeholders, page):
             Path(file).parent.mkdir(parents=True, exist_ok=True)
             Path(file).write_text(code)
         elif language == "python":
-            exec(code, names)
+            exec(code.replace("enterprises=20000)", f"enterprises={SMALL})"), names)
         elif language == "bash":
             for line in code.splitlines():
                 shell.run(line)
@@ -165,8 +169,18 @@ def test_the_examples_run(cli, monkeypatch, request, placeholders, page):
                     cli(f"{arguments} --cfg job")
         elif language == "text" and page == "docs/tutorial.md":
             assert [line for line in shape(code) if line not in shape(shell.printed)] == []
+    if page == "docs/gnns.md":
+        table = Path("runs/own/report/results.csv").read_text("utf-8")
+        assert all(name in table for name in ("lightgbm_strong", "GeneralConv", "my_net.Net", "my_sage"))
+        assert not Path("runs/own/report/not_counted.csv").exists()
     Path("runs").mkdir(exist_ok=True)
     assert len([open_run(folder) for folder in find_runs("runs")]) == RUNS[page] - shell.skipped
+
+
+def test_a_network_takes_20_lines_and_a_loop_25():
+    network, loop = [code for language, _, code in blocks("docs/gnns.md") if language == "python"][:2]
+    assert "edge_attr_dict" in network and len(network.splitlines()) <= 20
+    assert "gnn_tax.record" in loop and len(loop.splitlines()) <= 25
 
 
 def test_every_page_with_examples_is_run():
