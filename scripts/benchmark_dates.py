@@ -21,14 +21,14 @@ CASES = {"dates": (20_000, (30, 3000)), "monthly": (2000, (12, 120))}
 
 
 def measure(model: str, tables: Path, budget: float) -> tuple[float, float, float]:
-    """The CPU seconds of the whole command, the seconds of its work without imports, and its peak gigabytes."""
+    """The CPU seconds of the whole command, the seconds of fitting and scoring alone, and its peak gigabytes."""
     with tempfile.TemporaryDirectory() as name:
         settings = [f"model={model}", "data=tables", f"data.path={tables}", "task.horizon=1m", "device=cpu"]
         measured = run_command(["train", *settings, f"hydra.run.dir={name}/run"], Path(name, "cache"), budget)
         if measured.failure:
             raise SystemExit(f"{model} on {tables.name}: {measured.failure}")
         seconds = json.loads(Path(name, "run/metrics.json").read_text())["seconds"]
-    return measured.cpu_seconds, seconds["prepare"] + seconds["fit"] + seconds["score"], measured.gigabytes
+    return measured.cpu_seconds, seconds["fit"] + seconds["score"], measured.gigabytes
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def main() -> None:
                 cpu, work, memory = zip(*(measure(model, folder, options.budget) for folder in folders), strict=True)
                 show(
                     f"{shape} {counts[0]} and {counts[1]}, {model}: {cpu[0]:.1f} and {cpu[1]:.1f} CPU s, "
-                    f"{cpu[1] / cpu[0]:.1f}x; without imports {work[1] / work[0]:.1f}x; "
+                    f"{cpu[1] / cpu[0]:.1f}x; fitting and scoring {work[1] / work[0]:.1f}x; "
                     f"{memory[0]:.1f} and {memory[1]:.1f} GB"
                 )
 

@@ -5,11 +5,13 @@
 
 `relbench_peer.py` says how to make ENV. Both sides start from the same files, and are judged on the same rows: all
 validation positives, and up to 8,000 weighted negatives. Neither is charged for imports or for scoring those rows, but
-`model=gnn` is charged for its own validations. The peer's curve is kept in OUT, and used again if it is there.
+the peer is for drawing their neighbours once, and `model=gnn` for its own validations. The peer's curve is kept in OUT
+and used again. The peer reads no table of dated labels, which our models see as past events.
 """
 
 import argparse
 import json
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -31,6 +33,7 @@ from gnn_tax.tables.write import write_tables
 from gnn_tax.tasks.task import Task, sample_keys
 
 _NEGATIVES = 8000
+_NEARLY = 0.98  # The peer's best is the peak of a noisy curve, so the times to this share of it are given too.
 
 
 def judged_rows(task: Task) -> tuple[Samples, np.ndarray]:
@@ -49,6 +52,10 @@ def peer_curve(task: Task, options: argparse.Namespace) -> dict:
         script = Path(__file__).with_name("relbench_peer.py")
         subprocess.run([options.peer, script, options.tables, samples, result, *options.peer_arguments], check=True)
     return json.loads(result.read_text())
+
+
+def seconds_to(curve: list[dict[str, float]], pr_auc: float) -> float:
+    return next((point["seconds"] for point in curve if point["pr_auc"] >= pr_auc), math.inf)
 
 
 def prepare(options: argparse.Namespace) -> Task:
@@ -83,12 +90,18 @@ def main() -> None:
     parser.add_argument("--enterprises", type=int, default=100_000)
     parser.add_argument("--target", default="tax_arrears")
     parser.add_argument("--horizon", default="1y")
-    parser.add_argument("--layers", nargs="*", default=["SAGEConv"], metavar="LAYER")
+    parser.add_argument("--layers", nargs="*", default=["SAGEConv", "GATv2Conv"], metavar="LAYER")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("peer_arguments", nargs="*", help="after --, for relbench_peer.py")
     options = parser.parse_args()
     pa.set_cpu_count(1)
     options.out.mkdir(parents=True, exist_ok=True)
+    asked = {
+        key: str(getattr(options, key)) for key in ("tables", "enterprises", "target", "horizon", "peer_arguments")
+    }
+    if (stamp := options.out / "arguments.json").exists() and json.loads(stamp.read_text()) != asked:
+        raise SystemExit(f"{options.out} holds a run of the peer with other arguments: {stamp.read_text()}")
+    stamp.write_text(json.dumps(asked))
     if options.tables is None:
         options.tables = options.out / "tables"
         if not options.tables.exists():
@@ -99,13 +112,16 @@ def main() -> None:
     ending = "having converged" if peer["converged"] else "stopped by the budget"
     show(f"{machine()}. Validation PR-AUC and CPU seconds.")
     show(f"RelBench: {goal['pr_auc']:.4f} at {goal['seconds']:.0f} s of {peer['curve'][-1]['seconds']:.0f} s, {ending}")
+    near = _NEARLY * goal["pr_auc"]
+    show(f"RelBench: {_NEARLY:.0%} of that at {seconds_to(peer['curve'], near):.0f} s")
     for layer in options.layers:
         for seed in options.seeds:
             curve = our_curve(layer, seed, options)
-            seconds = next((point["seconds"] for point in curve if point["pr_auc"] >= goal["pr_auc"]), None)
-            reached = f"there at {seconds:.1f} s, {goal['seconds'] / seconds:.1f}x sooner" if seconds else "never there"
-            best = max(curve, key=lambda point: point["pr_auc"])
-            show(f"{layer}, seed {seed}: {reached}; its own best is {best['pr_auc']:.4f} at {best['seconds']:.1f} s")
+            seconds, best = seconds_to(curve, goal["pr_auc"]), max(curve, key=lambda point: point["pr_auc"])
+            show(
+                f"{layer}, seed {seed}: there at {seconds:.1f} s, {goal['seconds'] / seconds:.1f}x sooner; nearly "
+                f"at {seconds_to(curve, near):.1f} s; its best is {best['pr_auc']:.4f} at {best['seconds']:.1f} s"
+            )
 
 
 if __name__ == "__main__":

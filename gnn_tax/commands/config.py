@@ -106,6 +106,8 @@ class CommandLine:
             node = OmegaConf.select(self.loader.load_configuration(self.name, groups, RunMode.MULTIRUN), parent)
         except (HydraException, OmegaConfBaseException):
             node = None
+        if parent.endswith(("_args", ".args")):  # these are passed on to somebody else's class
+            return f"{key} is not set yet. Add it with a plus, as in +{key}=VALUE."
         known = [str(name) for name in node if name not in ("hydra", "_target_")] if OmegaConf.is_dict(node) else []
         if close := difflib.get_close_matches(last, known, 1):
             return f"{key} is not a setting. Did you mean {key.removesuffix(last)}{close[0]}?"

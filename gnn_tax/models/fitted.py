@@ -191,10 +191,12 @@ def _report_damage(folder: Path) -> Iterator[None]:
     """Each library has its own error for half a file."""
     try:
         yield
+    except UserError:
+        raise
     except Exception as error:
         raise UserError(
             f"The model in {folder} cannot be loaded ({type(error).__name__}: {str(error)[:200]}). If its files are "
-            "damaged, restore them or train again."
+            "damaged or its code has changed, restore them or train again."
         ) from error
 
 

@@ -72,11 +72,23 @@ class PerTypeConv(TypedConv):
         conv: Makes one such layer.
         out_channels: The size of that layer's output.
         channels: The size of the states. A linear map leads to it if the two differ.
+        edge_attr: The name under which that layer takes the edges' attributes, if there are any.
     """
 
-    def __init__(self, endpoints: Endpoints, conv: Callable[[], nn.Module], out_channels: int, channels: int) -> None:
+    def __init__(
+        self,
+        endpoints: Endpoints,
+        conv: Callable[[], nn.Module],
+        out_channels: int,
+        channels: int,
+        edge_attr: str = "edge_attr",
+    ) -> None:
         super().__init__(endpoints)
-        self.convs, self.out_channels = nn.ModuleList(conv() for _ in endpoints), out_channels
+        self.convs, self.out_channels, self._edge_attr = (
+            nn.ModuleList(conv() for _ in endpoints),
+            out_channels,
+            edge_attr,
+        )
         self.project = nn.Identity() if out_channels == channels else nn.Linear(out_channels, channels, bias=False)
 
     def _receive(self, x: States, edges: dict[int, _Bipartite]) -> States:
@@ -90,8 +102,12 @@ class PerTypeConv(TypedConv):
             receivers, messages = targets.index_select(0, index).split([len(nodes) for nodes, _ in reached]), []
             for e, some, (_, position) in zip(types, receivers, reached, strict=True):
                 sources, edge_index, edge_attr = edges[e]
-                extra = {} if edge_attr is None else {"edge_attr": edge_attr}
-                messages.append(self.convs[e]((sources, some), torch.stack([edge_index[0], position]), **extra))
+                conv, extra = self.convs[e], {} if edge_attr is None else {self._edge_attr: edge_attr}
+                if is_alone := self.training and min(len(sources), len(some)) == 1:
+                    conv.eval()  # batch normalisation fails on one row
+                messages.append(conv((sources, some), torch.stack([edge_index[0], position]), **extra))
+                if is_alone:
+                    conv.train()
             total = targets.new_zeros(len(targets), self.out_channels).index_add_(0, index, torch.cat(messages))
             out[t] = self.project(total)
         return out

@@ -28,6 +28,7 @@ def test_help_imports_nothing_heavy():
         ("train +experiment=nope", "experiment=nope is unknown"),
         ("train experiment=demo", "+experiment=demo"),
         ("train modle=sage", "Did you mean model?"),
+        ("train model=gnn model.layer_args.heads=2", "as in +model.layer_args.heads=VALUE"),
         ("train model=lightgbm model.tress=3", "Did you mean model.trees?"),
         ("train -m seed=0,1 task.zzz=3", "task has: target, horizon"),
         ("train +colour=red", "colour is not a setting"),

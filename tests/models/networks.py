@@ -2,7 +2,16 @@
 
 import torch
 from torch import nn
-from torch_geometric.nn import GATv2Conv, GraphSAGE, HeteroConv, MessagePassing, SAGEConv, TransformerConv, to_hetero
+from torch_geometric.nn import (
+    GATConv,
+    GATv2Conv,
+    GraphSAGE,
+    HeteroConv,
+    MessagePassing,
+    SAGEConv,
+    TransformerConv,
+    to_hetero,
+)
 from torch_geometric.utils import degree
 
 
@@ -18,6 +27,17 @@ class EdgeNet(nn.Module):
         for conv in self.convs:
             x_dict = {k: x_dict[k] + x.relu() for k, x in conv(x_dict, edge_index_dict, edge_attr_dict).items()}
         return x_dict
+
+
+class KeywordNet(EdgeNet):
+    def forward(self, x_dict, edge_index_dict, edge_weight_dict=None, *, edge_attr_dict=None):
+        x_dict["enterprise"] += 1
+        return super().forward(x_dict, edge_index_dict, edge_attr_dict)
+
+
+class ShortNamesNet(EdgeNet):
+    def forward(self, x, ei, ea=None):
+        return super().forward(x, ei, ea)
 
 
 class LazyNet(nn.Module):
@@ -65,8 +85,21 @@ class GatedConv(MessagePassing):
 
 
 class PassesOn(GATv2Conv):
-    def __init__(self, in_channels, out_channels, edge_dim, **kwargs):
-        super().__init__(in_channels, out_channels, edge_dim=edge_dim, **kwargs)
+    def __init__(self, *arguments, **kwargs):
+        super().__init__(*arguments, add_self_loops=False, **kwargs)
+
+    def forward(self, x, edge_index, **kwargs):
+        return super().forward(x, edge_index, **kwargs).tanh()
+
+
+class IgnoresEdges(GATConv):
+    def __init__(self, channels):
+        super().__init__(channels, channels)
+
+
+class AlwaysDrops(SAGEConv):
+    def forward(self, x, edge_index):
+        return nn.functional.dropout(super().forward(x, edge_index))
 
 
 class BySourceDegree(SAGEConv):

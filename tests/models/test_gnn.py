@@ -16,7 +16,7 @@ from gnn_tax.explain.perturbation import to_log_odds
 from gnn_tax.graph.days import to_day
 from gnn_tax.loader.batches import TemporalLoader
 from gnn_tax.loader.graph import TemporalGraph
-from gnn_tax.models.gnn import GNN, inference
+from gnn_tax.models.gnn import GNN, inference, sampled
 from gnn_tax.models.gnn.layers import NamedLayer
 from gnn_tax.samples.rows import Rows
 from gnn_tax.tables.build import make_tables
@@ -84,6 +84,8 @@ def test_every_bipartite_layer_keeps_every_promise(name):
         ("GATv2Conv", {"add_self_loops": True}, "depends on the other nodes of the batch.*self-loops"),
         (networks.BySourceDegree, {}, "depends on the other nodes"),
         ("SAGEConv", {"aggr": "lstm"}, "depends on the other nodes"),
+        (networks.IgnoresEdges, {}, "takes edge_attr and ignores it"),
+        (networks.AlwaysDrops, {}, "random.* in eval mode"),
         (networks.Centred, {}, "depends on the other nodes"),
         ("SAGEConv", {"aggr": "average"}, "cannot be constructed with model.layer_args=.*average"),
         ("HGTConv", {"heads": 5}, "must be divisible"),
@@ -105,6 +107,8 @@ def test_an_unfit_layer_is_refused_at_once_with_the_reason(layer, arguments, rea
         ("GATv2Conv", {"heads": 3}, True, True),
         ("GATv2Conv", {"edge_dim": None}, False, True),
         ("GINEConv", {}, True, False),
+        ("GeneralConv", {"edge_dim": None}, False, False),
+        ("tests.models.networks.IgnoresEdges", {"edge_dim": None}, False, True),
         ("RGCNConv", {"aggr": "sum"}, False, False),
         ("tests.models.networks.GatedConv", {}, True, False),
         ("tests.models.networks.PassesOn", {"heads": 2}, True, True),
@@ -118,7 +122,15 @@ def test_what_a_layer_reads_and_how_it_aggregates_is_found_out(name, arguments, 
 
 
 @pytest.mark.parametrize(
-    "settings", [{"layer": "GINEConv"}, {"layer": "TransformerConv"}, {"network": networks.EdgeNet}]
+    "settings",
+    [
+        {"layer": "GINEConv"},
+        {"layer": "TransformerConv"},
+        *(
+            {"network": kind, "network_args": {"depth": 1}}
+            for kind in (networks.EdgeNet, networks.KeywordNet, networks.ShortNamesNet)
+        ),
+    ],
 )
 def test_it_learns_what_only_an_edges_age_tells(settings):
     """Everybody has one supplier, and it is the recent ones that matter."""
@@ -189,6 +201,50 @@ def test_a_network_keeps_every_promise(network):
     check_model(GNN(network=network, max_steps=40, **SMALL), brief=GNN(network=network, **BRIEF))
 
 
+@pytest.mark.parametrize(
+    ("layer", "arguments"), [("SAGEConv", {"in_channels": -1}), ("CGConv", {"batch_norm": True})], ids=str
+)
+def test_lazy_sizes_and_batch_normalisation_train_and_are_saved(task, tmp_path, layer, arguments):
+    fitted = gnn_tax.fit(GNN(layer=layer, layer_args=arguments, channels=8, batch_size=2, max_steps=10), task)
+    fitted.save(tmp_path)
+    loaded = Fitted.load(tmp_path).raw_scores(task.inputs, task.splits.validation)
+    assert loaded.std() > 0 and loaded.tolist() == fitted.validation_scores.tolist()
+
+
+def test_to_hetero_takes_kinds_of_any_name():
+    frames = toy(120)
+    names = {"phone": "type", "email": "e-mail address", "trust_breaking": "行政处罚", "owns": "持股"}
+    renamed = {name: frames[name].replace({"kind": names}) for name in ("links", "events", "relations")}
+    task = gnn_tax.prepare(make_tables(**frames | renamed))
+    assert {"type", "行政处罚"} <= set(task.graph_encoder.node_types) and task.graph_encoder.relations == ["持股"]
+    assert gnn_tax.fit(GNN(network=networks.LazyNet, **BRIEF), task).validation_scores.std() > 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [({"network": networks.EdgeNet}, networks.EdgeNet), ({"layer": "GINEConv"}, pyg.GINEConv)],
+)
+def test_a_stored_model_is_refused_once_its_code_computes_something_else(task, tmp_path, monkeypatch, settings, kind):
+    gnn_tax.fit(GNN(**settings, **BRIEF), task).save(tmp_path)
+    original = kind.forward
+
+    def edited(self, x, edge_index, edge_attr):
+        out = original(self, x, edge_index, edge_attr)
+        return {name: -some for name, some in out.items()} if isinstance(out, dict) else -out
+
+    Fitted.load(tmp_path)
+    monkeypatch.setattr(kind, "forward", edited)
+    with pytest.raises(UserError, match="has changed since the model"):
+        Fitted.load(tmp_path)
+
+
+@pytest.mark.parametrize(("layer", "fanouts"), [("SAGEConv", "[16, 4, 4]"), ("GINEConv", "[16, 16, 16]")])
+def test_with_plenty_of_positives_a_mean_draws_fewer_far_neighbours(task, monkeypatch, layer, fanouts):
+    monkeypatch.setattr(sampled, "_PLENTY", 10)
+    gnn_tax.fit(GNN(layer=layer, **BRIEF), task, context := Context())
+    assert context.facts["num_neighbors"] == fanouts
+
+
 def test_a_network_with_self_loops_between_types_fails_its_run():
     with pytest.raises(UserError, match="depend on the other rows"):
         gnn_tax.fit(GNN(network=networks.SelfLoopNet, max_steps=20, **SMALL), gnn_tax.prepare(make_tables(**toy())))
@@ -200,9 +256,13 @@ def test_a_network_with_self_loops_between_types_fails_its_run():
         ({"network": networks.Returns}, "missing a required argument: 'what'"),
         ({"network": networks.EdgeNet, "network_args": {"dept": 1}}, "unexpected keyword argument 'dept'"),
         ({"network": networks.EdgeNet, "layer": "SAGEConv"}, "one or the other"),
+        (
+            {"network": networks.Returns, "network_args": {"what": "?"}},
+            r"KeyError at line \d+ of tests.models.networks",
+        ),
         ({"network_args": {"depth": 1}}, "needs a model.network"),
-        ({"network": networks.Returns, "network_args": {"what": "tensor"}}, "must return x_dict.* from a Tensor"),
-        ({"network": networks.Returns, "network_args": {"what": "logits"}}, r"channels=64 .* of shape \[2, 1\]"),
+        ({"network": networks.Returns, "network_args": {"what": "tensor"}}, "must return x_dict.* not in its Tensor"),
+        ({"network": networks.Returns, "network_args": {"what": "logits"}}, r"channels=64 .* of shape \[7, 1\]"),
     ],
 )
 def test_a_mistake_with_a_network_is_named(task, settings, message):

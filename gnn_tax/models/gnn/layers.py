@@ -1,9 +1,8 @@
 """From a layer's name to that layer on every edge type, or to the reason why it cannot go there."""
 
-import difflib
-import inspect
-import pydoc
+import re
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -12,6 +11,18 @@ from torch import Tensor, nn
 
 from gnn_tax.errors import UserError
 from gnn_tax.loader.graph import EDGE_CHANNELS
+from gnn_tax.models.gnn.probing import (
+    EDGE_INDEX,
+    NUM_EDGES,
+    NUM_SOURCES,
+    NUM_TARGETS,
+    agree,
+    edge_attr_name,
+    find_module,
+    parameters_of,
+    pattern,
+    reporting,
+)
 from gnn_tax.nn.hetero_conv import (
     Endpoints,
     FusedSAGEConv,
@@ -29,30 +40,10 @@ _FURTHER_ARGUMENTS: dict[type, Callable[[int], dict[str, Any]]] = {
     pyg.GINEConv: lambda channels: {"nn": pyg.MLP([channels] * 3, norm=None)},
     pyg.EdgeConv: lambda channels: {"nn": pyg.MLP([2 * channels, channels, channels], norm=None)},
     pyg.NNConv: lambda channels: {"nn": nn.Linear(EDGE_CHANNELS, channels**2)},
-    pyg.CGConv: lambda channels: {"dim": EDGE_CHANNELS},
-    pyg.GMMConv: lambda channels: {"dim": EDGE_CHANNELS, "kernel_size": 3},
-    pyg.SplineConv: lambda channels: {"dim": EDGE_CHANNELS, "kernel_size": 2},
+    pyg.GMMConv: lambda channels: {"kernel_size": 3},
+    pyg.SplineConv: lambda channels: {"kernel_size": 2},
     pyg.GENConv: lambda channels: {"norm": "layer"},  # its default pools over the batch
 }
-# Seven sources, some of them shared, and four targets of different degrees.
-_PROBE = torch.tensor([[0, 4, 6, 1, 4, 6, 2, 3, 4, 6], [0, 1, 1, 2, 2, 2, 3, 3, 3, 3]])
-
-
-def find_module(key: str, name: str) -> type[nn.Module]:
-    """The class with some `name`: a dotted path, or else one of `torch_geometric.nn`. Errors name the setting `key`."""
-    try:
-        kind = pydoc.locate(name) if "." in name else getattr(pyg, name, None)
-    except pydoc.ErrorDuringImport as error:
-        raise UserError(f"{key}={name} cannot be imported: {error.value!r}") from error
-    if kind is None and "." in name:
-        raise UserError(f"{key}={name} was not found. Check its spelling, and that PYTHONPATH has the module's folder.")
-    if kind is None:
-        close = difflib.get_close_matches(name.lower(), (layers := {one.lower(): one for one in pyg.conv.classes}), 1)
-        hint = f"Did you mean {layers[close[0]]}? " if close else ""
-        raise UserError(f"{key}={name} is not in torch_geometric.nn. {hint}Name your own as my_module.MyClass.")
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
-        raise UserError(f"{key}={name} must be a subclass of torch.nn.Module.")
-    return kind
 
 
 class NamedLayer:
@@ -71,13 +62,18 @@ class NamedLayer:
 
     def __init__(self, name: str, arguments: Mapping[str, Any], channels: int) -> None:
         self._name, self._kind, self._channels = name, find_module("model.layer", name), channels
-        self._arguments, self.reads_edge_attr = dict(arguments), False
+        declined = [key for key in _EDGE_SIZES if arguments.get(key, 0) is None]
+        self._arguments = {key: value for key, value in arguments.items() if key not in declined}
         self._typed = {pyg.HANConv: TypedHANConv, pyg.HGTConv: TypedHGTConv}.get(self._kind)
+        self._edge_attr: str | None = None
+        self._offered: dict[str, Any] = {}
         with torch.random.fork_rng([]), torch.no_grad():
             torch.default_generator.manual_seed(0)
             if not self._typed and not issubclass(self._kind, pyg.RGCNConv):
-                self._check_forward()
+                self._read_forward(bool(declined))
+                self._choose_arguments()
                 self._out_channels = self._fit_width()
+            self.reads_edge_attr = self._edge_attr is not None
             self.is_normalised = self._probe()
 
     def __call__(self, endpoints: Endpoints) -> TypedConv:
@@ -87,88 +83,116 @@ class NamedLayer:
         if issubclass(self._kind, pyg.RGCNConv):
             return TypedRGCNConv(endpoints, self._channels, self._kind, **self._arguments)
         is_plain = self._kind is pyg.SAGEConv and self._arguments.keys() <= {"out_channels", "root_weight", "bias"}
-        return (FusedSAGEConv if is_plain else PerTypeConv)(
-            endpoints, self._new_conv, self._out_channels, self._channels
-        )
+        kind = FusedSAGEConv if is_plain else PerTypeConv
+        return kind(endpoints, self._new_conv, self._out_channels, self._channels, self._edge_attr or "edge_attr")
 
-    def _check_forward(self) -> None:
-        parameters = list(inspect.signature(self._kind.forward).parameters.values())[1:]
-        names = [one.name for one in parameters]
-        required = {one.name for one in parameters[2:] if one.default is one.empty and one.kind < one.VAR_POSITIONAL}
-        if required - {"edge_attr"} or not any(word in "".join(names[1:2]) for word in ("edge", "adj")):
+    def _read_forward(self, declined: bool) -> None:
+        parameters = parameters_of(self._kind, "forward")
+        names, edge_attr = list(parameters), edge_attr_name(parameters)
+        required = {name for name in names[2:] if parameters[name].default is parameters[name].empty}
+        if required - {edge_attr} or not any(word in "".join(names[1:2]) for word in ("edge", "adj")):
             raise self._refusal(f"its forward takes ({', '.join(names)}), and it would get only x and the edges")
-        declined = any(self._arguments.get(name, EDGE_CHANNELS) is None for name in _EDGE_SIZES)
-        self.reads_edge_attr = "edge_attr" in names and not declined
+        self._edge_attr = None if declined else edge_attr
+        if (
+            not edge_attr
+            and parameters_of(self._kind, "__init__", inherited=False).keys() & _EDGE_SIZES
+            and not declined
+        ):
+            raise self._refusal("it takes the size of the edges' attributes, but its forward has no edge_attr")
 
-    def _new_conv(self) -> nn.Module:
-        channels, parameters = self._channels, inspect.signature(self._kind).parameters
+    def _choose_arguments(self) -> None:
+        """Offer what its constructor names, and what that passes on to a parent without setting it itself."""
+        channels, own = self._channels, parameters_of(self._kind, "__init__", inherited=False)
+        parameters = parameters_of(self._kind, "__init__")
         is_pair = "in_channels" in parameters and "tuple" in str(parameters["in_channels"].annotation).lower()
         offered = {"in_channels": (channels, channels) if is_pair else channels, "add_self_loops": False}
-        offered |= dict.fromkeys(("out_channels", "channels"), channels) | dict.fromkeys(_EDGE_SIZES, EDGE_CHANNELS)
+        offered |= dict.fromkeys(("out_channels", "channels"), channels)
+        sizes = [*_EDGE_SIZES, *["dim"] * issubclass(self._kind, (pyg.CGConv, pyg.GMMConv, pyg.SplineConv))]
+        offered |= dict.fromkeys(sizes if self._edge_attr else (), EDGE_CHANNELS)
+        self._offered = {name: value for name, value in offered.items() if name in parameters}
+        for _ in self._offered.keys() - own.keys():
+            try:
+                self._new_conv()
+            except Exception as error:  # one of another kind comes up again, and is reported then
+                if clash := re.search(r"multiple values for .*'(\w+)'", str(error)):
+                    self._offered.pop(clash[1], None)
+
+    def _new_conv(self) -> nn.Module:
+        arguments, named = dict(self._offered), parameters_of(self._kind, "__init__", inherited=False)
         for kind, further in _FURTHER_ARGUMENTS.items():
-            offered |= further(channels) if issubclass(self._kind, kind) else {}
-        conv: Any = self._kind(
-            **{name: value for name, value in offered.items() if name in parameters} | self._arguments
-        )
+            if issubclass(self._kind, kind):
+                arguments |= {name: value for name, value in further(self._channels).items() if name in named}
+        conv: Any = self._kind(**arguments | self._arguments)
         if getattr(conv, "add_self_loops", None) is True and "add_self_loops" not in self._arguments:
             conv.add_self_loops = False  # a subclass left it to its parent's default
+        if isinstance(conv, pyg.GMMConv):  # as PyG starts its kernels, they are so narrow that no message passes
+            nn.init.ones_(conv.sigma)
+        if any(map(nn.parameter.is_lazy, conv.parameters())):
+            self._try_bipartite(conv)
         return conv
+
+    @torch.no_grad()
+    def _try_bipartite(self, conv: nn.Module) -> Tensor:
+        x = pattern(NUM_SOURCES, self._channels), pattern(NUM_TARGETS, self._channels, 1)
+        extra = {self._edge_attr: pattern(NUM_EDGES, EDGE_CHANNELS)} if self._edge_attr else {}
+        with self._reporting("it fails on bipartite input, (x_source, x_target)"):
+            return conv.eval()(x, EDGE_INDEX, **extra)
 
     def _fit_width(self) -> int:
         """The size of the layer's output. Heads that it concatenates share the channels out."""
-        conv = self._attempt("it cannot be constructed", self._new_conv).eval()
-        x = torch.randn(7, self._channels), torch.randn(4, self._channels)
-        extra = {"edge_attr": torch.rand(_PROBE.shape[1], EDGE_CHANNELS)} if self.reads_edge_attr else {}
-        out = self._attempt("it fails on bipartite input, (x_source, x_target)", lambda: conv(x, _PROBE, **extra))
-        if not isinstance(out, Tensor) or out.dim() != 2 or len(out) != 4:
+        with self._reporting("it cannot be constructed"):
+            conv = self._new_conv()
+        out, heads = self._try_bipartite(conv), getattr(conv, "heads", 1)
+        if not isinstance(out, Tensor) or out.dim() != 2 or len(out) != NUM_TARGETS:
             raise self._refusal("it does not return one row for each target of a bipartite graph")
-        heads = getattr(conv, "heads", 1)
-        if heads == 1 or out.shape[1] != heads * self._channels or "out_channels" in self._arguments:
+        is_ours = self._offered.get("out_channels") == self._channels > 1 and "out_channels" not in self._arguments
+        if heads == 1 or out.shape[1] != heads * self._channels or not is_ours:
             return out.shape[1]
-        self._arguments["out_channels"] = -(-self._channels // heads)
+        self._offered["out_channels"] = -(-self._channels // heads)
         return self._fit_width()
 
     def _probe(self) -> bool:
         """Refuse a layer that reads more than a target's own edges, and say whether it is normalised."""
-        conv = self._attempt("it cannot be constructed", lambda: self([(0, 1), (1, 0)])).eval()
-        sources, targets = torch.randn(7, self._channels), torch.randn(4, self._channels)
-        edge_attr = torch.rand(_PROBE.shape[1], EDGE_CHANNELS)
-
-        def run(x: Tensor, own: Tensor, edge_index: Tensor, edges: Tensor) -> Tensor:
-            given = {0: (edge_index, edge_attr[edges] if self.reads_edge_attr else None)}
-            return self._attempt("it fails on a small graph", lambda: conv({0: x}, {1: own}, given)[1])
-
-        def run_alone(target: int) -> Tensor:
-            edges = (_PROBE[1] == target).nonzero().flatten()
-            star = torch.stack([torch.arange(len(edges)), torch.zeros_like(edges)])
-            return run(sources[_PROBE[0, edges]], targets[[target]], star, edges)
-
-        everything = torch.arange(_PROBE.shape[1])
-        run(sources, targets, _PROBE, everything)  # for lazy parameters
+        with self._reporting("it cannot be constructed"):
+            conv = self([(0, 1), (1, 0)]).eval()
         for parameter in conv.parameters():  # one that starts at zero would hide what it does later
             parameter.add_(torch.rand_like(parameter) * 0.05)
-        whole = run(sources, targets, _PROBE, everything)
-        if not _agree(torch.cat([run_alone(target) for target in range(4)]), whole):
+        sources, targets = torch.randn(NUM_SOURCES, self._channels), torch.randn(NUM_TARGETS, self._channels)
+        edge_attr = torch.rand(NUM_EDGES, EDGE_CHANNELS)
+
+        def run(x: Tensor, own: Tensor, edge_index: Tensor, attributes: Tensor) -> Tensor:
+            with self._reporting("it fails on a small graph"):
+                return conv({0: x}, {1: own}, {0: (edge_index, attributes if self.reads_edge_attr else None)})[1]
+
+        def run_alone(target: int) -> Tensor:
+            edges = (EDGE_INDEX[1] == target).nonzero().flatten()
+            star = torch.stack([torch.arange(len(edges)), torch.zeros_like(edges)])
+            return run(sources[EDGE_INDEX[0, edges]], targets[[target]], star, edge_attr[edges])
+
+        whole = run(sources, targets, EDGE_INDEX, edge_attr)
+        if not agree(run(sources, targets, EDGE_INDEX, edge_attr), whole):
+            raise self._refusal(
+                "its output is random, or not finite, in eval mode. Give dropout training=self.training"
+            )
+        if not agree(torch.cat([run_alone(target) for target in range(NUM_TARGETS)]), whole):
             raise self._refusal(
                 "what a node receives depends on the other nodes of the batch. The usual causes are self-loops, which "
                 "join unrelated nodes of two types, the sources' degrees, and statistics or padding over all nodes"
             )
-        twice = everything.repeat_interleave(2)
-        return _agree(run(sources, targets, _PROBE[:, twice], twice), whole)
+        if self.reads_edge_attr and torch.equal(run(sources, targets, EDGE_INDEX, 1 - edge_attr), whole):
+            raise self._refusal(
+                f"it takes {self._edge_attr} and ignores it. Its constructor is given their size if it names edge_dim. "
+                "To do without them, add +model.layer_args.edge_dim=null"
+            )
+        twice = torch.arange(NUM_EDGES).repeat_interleave(2)
+        return agree(run(sources, targets, EDGE_INDEX[:, twice], edge_attr[twice]), whole)
 
-    def _attempt(self, problem: str, action: Callable[[], Any]) -> Any:
-        try:
-            return action()
-        except Exception as error:
-            given = f" with model.layer_args={self._arguments}" if self._arguments else ""
-            raise self._refusal(f"{problem}{given}. {type(error).__name__}: {str(error).rstrip('.')}") from error
+    def _reporting(self, problem: str) -> AbstractContextManager[None]:
+        given = f" with model.layer_args={self._arguments}" if self._arguments else ""
+        return reporting(self._kind, lambda error: self._refusal(f"{problem}{given}. {error}"))
 
     def _refusal(self, reason: str) -> UserError:
         return UserError(
             f"model.layer={self._name} cannot be used: {reason}. Choose a bipartite layer, such as SAGEConv or "
             "GATv2Conv, give its arguments as in +model.layer_args.heads=4, or write a model.network."
         )
-
-
-def _agree(found: Tensor, expected: Tensor) -> bool:
-    return bool((found - expected).abs().max() <= 1e-3 * expected.abs().max())

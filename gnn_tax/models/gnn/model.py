@@ -1,14 +1,19 @@
 """A researcher's own layer or network as a model."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+import torch
 from pydantic import BeforeValidator
 
 from gnn_tax.errors import UserError
 from gnn_tax.loader.encoding import GraphEncoder
-from gnn_tax.models.gnn.layers import NamedLayer, find_module
-from gnn_tax.models.gnn.network import CustomGNN, NodeClassifier, ResidualGNN, network_arguments
+from gnn_tax.models.gnn.custom import CustomGNN, network_arguments
+from gnn_tax.models.gnn.layers import NamedLayer
+from gnn_tax.models.gnn.network import NodeClassifier, ResidualGNN
+from gnn_tax.models.gnn.probing import agree, find_module
 from gnn_tax.models.gnn.sampled import SampledGNN
 
 
@@ -73,6 +78,19 @@ class GNN(SampledGNN):
             return ResidualGNN(encoder, self._layer(), self.channels, self.layers, self.dropout)
         kind = find_module("model.network", self.network)
         return CustomGNN(encoder, kind, self.network_args, self.channels, self.dropout)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        np.save(folder / "response.npy", self.module.response().numpy())
+
+    def load(self, folder: Path, device: str) -> None:
+        super().load(folder, device)
+        # The tolerance leaves room for another device's rounding.
+        if not agree(self.module.response(), torch.from_numpy(np.load(folder / "response.npy")), 0.01):
+            raise UserError(
+                f"The code of {self.network or self.layer or 'SAGEConv'} has changed since the model in {folder} was "
+                "fitted, so it would give other scores. Restore that code, or train again."
+            )
 
     def _layer(self) -> NamedLayer:
         return NamedLayer("SAGEConv" if self.layer is None else self.layer, self.layer_args, self.channels)

@@ -1,24 +1,18 @@
-"""What stands around a layer or a researcher's network: the input layer, residual blocks and the head."""
+"""The input layer and the head of every sampled GNN, and the residual blocks that stand around a layer."""
 
-import inspect
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from gnn_tax.errors import UserError
-from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.loader.graph import EDGE_CHANNELS
+from gnn_tax.models.gnn import probing
 from gnn_tax.models.gnn.layers import NamedLayer
 from gnn_tax.nn import AttributeEmbedding, FastDropout
 from gnn_tax.nn.hetero_conv import Edges, States, TypedConv
 from gnn_tax.ops.tensor.decay import HALF_LIVES
-
-# A network is shown this type, always empty, where the graph has none. `HeteroConv` would return nothing otherwise.
-_NO_EDGE_TYPE = (ENTERPRISE, "none", ENTERPRISE)
 
 
 class InputLayer(nn.Module):
@@ -91,6 +85,18 @@ class NodeClassifier(nn.Module):
         self.input = InputLayer(encoder, channels)
         self.hidden, self.output = nn.Linear(channels, channels), nn.Linear(channels, 1)
 
+    def middle(self, x: list[Tensor], edges: list[tuple[Tensor, Tensor]]) -> Tensor:
+        """The enterprises' last states, from every node type's first states `x` and every edge type's `edges`."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def response(self) -> Tensor:
+        """What the middle, in eval mode, makes of a fixed small graph. It changes with the code as with the weights."""
+        device, index = self.output.weight.device, probing.EDGE_INDEX.to(self.output.weight.device)
+        x = [probing.pattern(probing.NUM_SOURCES, self.channels, t).to(device) for t in range(len(self.node_types))]
+        edge_attr = probing.pattern(probing.NUM_EDGES, EDGE_CHANNELS).to(device)
+        return self.middle(x, [(index, edge_attr)] * len(self.edge_types))[: probing.NUM_TARGETS].cpu()
+
     def head(self, states: Tensor) -> Tensor:
         """From enterprises' last `states`, `[num_nodes, channels]`, to their logits."""
         return self.output(self.hidden(states).relu()).flatten()
@@ -131,86 +137,12 @@ class ResidualGNN(NodeClassifier):
             x = layer(x, targets, edges)
         return self.head(x[0])
 
-
-class CustomGNN(NodeClassifier):
-    """A researcher's network between the input layer and the head. It is run once at once, on two nodes of each type.
-
-    Args:
-        encoder: The types of node and edge, and their features.
-        kind: The network's class.
-        arguments: Keyword arguments for it, beside `metadata`, `channels` and `edge_channels` if it names them.
-        channels: The size of each state.
-        dropout: The rate of dropout on the network's output.
-    """
-
-    def __init__(
-        self, encoder: GraphEncoder, kind: type[nn.Module], arguments: Mapping[str, Any], channels: int, dropout: float
-    ) -> None:
-        super().__init__(encoder, channels)
-        edge_types = self.edge_types or [_NO_EDGE_TYPE]
-        metadata = list(self.node_types), list(edge_types)
-        self.network, self.dropout = (
-            kind(**network_arguments(kind, arguments, metadata, channels)),
-            FastDropout(dropout),
-        )
-        self._reads_edge_attr = _takes_edge_attr(self.network)
-        with torch.no_grad():  # which also gives lazy parameters their sizes
-            self.eval()._run(
-                {name: torch.zeros(2, channels) for name in self.node_types},
-                dict.fromkeys(edge_types, torch.tensor([[0, 1], [1, 0]])),
-                dict.fromkeys(edge_types, torch.zeros(2, EDGE_CHANNELS)),
-            )
-
-    def forward(self, batch: HeteroData) -> Tensor:
-        """The logit of each sample of a `batch`, `[batch_size]`."""
-        x = {name: self.input(t, batch.get_node_store(name)) for t, name in enumerate(self.node_types)}
-        edges = batch.edge_index_dict, batch.edge_attr_dict
-        if not self.edge_types:
-            none = x[ENTERPRISE].new_empty(0, EDGE_CHANNELS)
-            edges = {_NO_EDGE_TYPE: none.new_empty(2, 0, dtype=torch.long)}, {_NO_EDGE_TYPE: none}
-        return self.head(self.dropout(self._run(x, *edges)[: batch[ENTERPRISE].batch_size]))
-
-    def _run(self, x_dict: dict[str, Tensor], edge_index_dict: dict, edge_attr_dict: dict) -> Tensor:
-        shape = x_dict[ENTERPRISE].shape
-        out = self.network(x_dict, edge_index_dict, *[edge_attr_dict] * self._reads_edge_attr)
-        states = out.get(ENTERPRISE) if isinstance(out, Mapping) else None
-        if not isinstance(states, Tensor) or states.shape != shape:
-            found = (
-                f"of shape {list(states.shape)}"
-                if isinstance(states, Tensor)
-                else f"missing from a {type(out).__name__}"
-            )
-            raise UserError(
-                f"model.network must return x_dict, with a row of model.channels={self.channels} columns for each "
-                f'enterprise. For {shape[0]} enterprises, "{ENTERPRISE}" was {found}.'
-            )
-        return states
-
-
-def network_arguments(kind: type, given: Mapping[str, Any], metadata: object, channels: int) -> dict[str, Any]:
-    """Choose the arguments of a researcher's network, and refuse any that do not fit its constructor.
-
-    Args:
-        kind: The network's class.
-        given: The user's own arguments, which override the others.
-        metadata: The node types and the edge types, as PyG pairs them.
-        channels: The size of each state.
-    """
-    parameters = inspect.signature(kind).parameters
-    offered = {"metadata": metadata, "channels": channels, "edge_channels": EDGE_CHANNELS}
-    arguments = {name: value for name, value in offered.items() if name in parameters} | dict(given)
-    try:
-        inspect.signature(kind).bind(**arguments)
-    except TypeError as error:
-        raise UserError(
-            f"model.network={kind.__name__} cannot be constructed: {error}. It is given metadata, channels and "
-            "edge_channels if it names them, and others as in +model.network_args.NAME=VALUE."
-        ) from None
-    return arguments
-
-
-def _takes_edge_attr(network: nn.Module) -> bool:
-    parameters = inspect.signature(network.forward).parameters.values()
-    third = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD][2:3]
-    # An optional third argument may be something else, such as PyG's `edge_weight`.
-    return any(one.default is one.empty or "attr" in one.name for one in third)
+    def middle(self, x: list[Tensor], edges: list[tuple[Tensor, Tensor]]) -> Tensor:
+        states = dict(enumerate(x))
+        read = {
+            e: (edge_index, edge_attr if self.reads_edge_attr else None)
+            for e, (edge_index, edge_attr) in enumerate(edges)
+        }
+        for layer in self.layers:
+            states = layer(states, states, read)
+        return states[0]

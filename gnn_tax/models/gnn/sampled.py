@@ -63,7 +63,8 @@ class SampledGNN(Model):
         channels: The size of each node's state.
         layers: The number of hops. Three reach a related enterprise's events.
         dropout: The rate of dropout in each layer.
-        fanout: The most neighbours drawn for each node and edge type.
+        fanout: The most neighbours drawn for each node and edge type. From 20,000 rows of the rarer class on, a layer
+            that does not sum draws a quarter as many after the first hop.
         edges_per_row: A hop's fan-out shrinks, to no less than 2, until it adds at most so many edges for each sample
             of a trial batch. The run records the result as `num_neighbors`.
         batch_size: The number of samples in a step.
@@ -73,7 +74,8 @@ class SampledGNN(Model):
         prior: The strength of the penalty on the attributes' embedding, as in `Contagion`.
         max_steps: A run that reaches so many steps records `steps_cap`.
         check_every: Validation follows each pass over the rarer class, but after at least 10 steps and at most this.
-        patience: Validations without a gain before stopping, and more in proportion if they are under 20 steps apart.
+        patience: Validations without a gain of 0.5% before stopping, and more in proportion if they are under 20 steps
+            apart. Meanwhile, every 100 steps or more halve the learning rate and the steps between validations.
         validation_negatives: Stopping uses all validation positives and a fixed, weighted sample of so many negatives.
             Reported metrics use all rows.
     """
