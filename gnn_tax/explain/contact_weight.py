@@ -13,6 +13,7 @@ import pandas as pd
 
 from gnn_tax.explain.perturbation import PerturbedInputs, replace_events
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.days import PAST
 from gnn_tax.graph.snapshot import LABEL_KINDS, Events, Links, Snapshot
 from gnn_tax.graph.subgraph import subgraph
 from gnn_tax.models.fitted import Fitted
@@ -99,7 +100,10 @@ def _batches(snapshot: Snapshot, enterprises: np.ndarray, random: np.random.Gene
 def _control_graph(snapshot: Snapshot, trials: list[_Trial]) -> Snapshot:
     """The trials' contacts and no event. Of each other kind of contact, an enterprise has one to itself."""
     members = np.sort(np.concatenate([trial.holders.flatten() for trial in trials]))
-    links = {kind: Links(members, np.arange(len(members), dtype=np.int32)) for kind in snapshot.links}
+    links = {}
+    for kind, real in snapshot.links.items():  # each link is as old as a typical real one
+        typical = PAST if real.date is None or not len(real.date) else np.sort(real.date)[len(real.date) // 2]
+        links[kind] = Links(members, np.arange(len(members), dtype=np.int32), np.full(len(members), typical, np.int32))
     for trial in trials:
         positions = np.searchsorted(members, trial.holders)
         links[trial.kind].contact[positions] = positions[:, :1]

@@ -17,7 +17,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.attributes import Column, attribute_features, read_columns
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
-from gnn_tax.features.schema import Schema, date_columns
+from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, as_day
 from gnn_tax.graph.shuffle import permute_ties
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
@@ -115,7 +115,7 @@ class Inputs:
         return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
 
     def order_events(self, kind: str, rows: np.ndarray) -> np.ndarray:
-        """The events that stand at the positions `rows` of one `kind`, in an order that no hidden date decides.
+        """The events that stand at the positions `rows` of one `kind`, in an order that no hidden column decides.
 
         The timeline sorts an enterprise's events of one day by all their attributes, the day of payment included.
         """
@@ -178,11 +178,13 @@ class Inputs:
     @cached_property
     def _event_orders(self) -> dict[str, np.ndarray]:
         orders = {}
-        for kind in self.schema.events.keys() & self.timeline.events.keys():
+        for kind in self.schema.events.keys() & self.timeline.events.keys() if self.schema.orders_events else ():
             table = self.timeline.events[kind]
-            if hidden := date_columns("events", table.drop_columns(list(self.schema.events[kind]))):
-                keys = table.drop_columns(hidden).to_pandas()
-                orders[kind] = keys.sort_values(list(keys), kind="stable").index.to_numpy()
+            shown = [
+                name for name in table.column_names if name in ("date", "enterprise_id", *self.schema.events[kind])
+            ]
+            if len(shown) < table.num_columns:
+                orders[kind] = table.select(shown).to_pandas().sort_values(shown, kind="stable").index.to_numpy()
         return orders
 
     @cached_property

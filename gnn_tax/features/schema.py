@@ -48,6 +48,8 @@ class Schema:
         dated: Whether the samples had dates.
         published: Whether `published` dates in `macro` say when its rows are known.
         undirected: The kinds of relation that are declared undirected.
+        orders_events: Whether only the columns in `events` order an enterprise's events of one day. For a model of
+            format 1, all columns do.
     """
 
     macro: Columns
@@ -61,6 +63,7 @@ class Schema:
     dated: bool = True
     published: bool = False
     undirected: list[str] = field(default_factory=list)
+    orders_events: bool = False
 
     @classmethod
     def of(
@@ -107,6 +110,7 @@ class Schema:
             events={kind: usable("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),
             dated=day != UNDATED,
+            orders_events=True,
             published=protocol != "paper",
             undirected=[kind for kind in relations if kind in timeline.undirected],
         )

@@ -14,7 +14,7 @@ def to_hetero_data(
 ) -> HeteroData:
     """Convert a snapshot's structure to PyG's `HeteroData`, without attributes.
 
-    Each node type has `n_id`, its ascending row numbers in the timeline, and each event type has `age` in days.
+    Each node type has `n_id`, its row numbers in the timeline, and each event type has `age` in days.
     The edge types are `(enterprise, has, K)` and `(K, of, enterprise)` for each kind K of link or event, and
     `(enterprise, K, enterprise)` and `(enterprise, rev_K, enterprise)`, with `edge_weight`, for each kind of relation.
     `link_kinds`, `relation_kinds` and `event_kinds` list the kinds. Known labels are among the events. Both edge

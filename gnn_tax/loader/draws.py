@@ -1,4 +1,4 @@
-"""Which of a node's edges are drawn. A draw costs about its fan-out, however many edges there are."""
+"""Which of a node's edges are drawn. A draw costs its fan-out over the share of the node's edges that is seen."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -99,8 +99,8 @@ def random_draw(graph: TemporalAdjacency, ranges: EdgeRanges) -> Tensor:
 class BottomKDraw:
     """A `Draw` with no randomness: of the edges that a date sees, those whose hashes are the lowest.
 
-    An edge's hash is that of its source's id or value, or for an event that of its enterprise and its date. So a draw
-    depends on nothing but the edges that are seen, and taking one of them away replaces that one at most.
+    An edge's hash is that of its source's id or value, or for an event that of its enterprise, its date and its place
+    among that day's. So a draw depends on nothing but the edges that are seen, and taking a tie away replaces no other.
 
     Args:
         graph: The graph.
@@ -147,7 +147,10 @@ class BottomKDraw:
             names = timeline.contacts[kind]["value"] if kind in graph.link_kinds else timeline.ids
             distinct, inverse = np.unique(named.cpu().numpy(), return_inverse=True)
             hashes = pd.util.hash_array(names.take(distinct).to_numpy(), categorize=False).view(np.int64)[inverse]
-            salt = zlib.crc32(repr(edge_type).encode()) + graph.date[edge].long() * (kind in graph.event_kinds)
+            salt = torch.full_like(edge, zlib.crc32(repr(edge_type).encode()))
+            if kind in graph.event_kinds:
+                date = graph.date[edge].long()
+                salt += (date << 32) + edge - graph.starts.search(lists, date)
             order = _mix(torch.from_numpy(hashes).to(graph.device) + salt).argsort(stable=True)
             by_hash[edge] = edge[order[lists[order].argsort(stable=True)]].int()
         return by_hash

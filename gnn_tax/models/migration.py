@@ -29,7 +29,7 @@ _DECAYED_COLUMN = r"_faded(?=(45|90|180|360|720|1440)(_share)?( \(\d+\))?$)"
 def migrate_state(kind: str, state: dict[str, Any]) -> dict[str, Any]:
     """The stored `state` of an instance of the class named `kind`, under today's keys."""
     if kind == "GNNState" and "encoder" not in state:  # it was the encoder alone, and scoring read every edge
-        return {"encoder": state, "tie_fanouts": [], "event_fanouts": []}
+        return {"encoder": state, "fanouts": [], "label_fanouts": []}
     has_old_columns = kind == "EnsembleState" and "prior" in state
     for path, new in _STATE_KEYS.get(kind, {}).items():
         *parents, old = path.split(".")

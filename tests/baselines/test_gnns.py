@@ -22,7 +22,7 @@ def test_it_is_the_public_model_with_a_fixed_layer(kind):
     ours, public = (
         fit(model, task) for model in (kind(**settings), GNN(layer=layer, layer_args=arguments, **settings))
     )
-    assert ours.validation_scores.std() > 0 and not ours.model.state.tie_fanouts
+    assert ours.validation_scores.std() > 0 and not ours.model.state.fanouts
     np.testing.assert_array_equal(ours.validation_scores, public.validation_scores)
 
 

@@ -105,6 +105,20 @@ def test_shuffling_keeps_every_degree_and_moves_the_edges():
         assert len(set(map(tuple, new.T)) & set(map(tuple, old.T))) < old.shape[1] / 3
 
 
+def test_a_column_that_the_model_lacks_does_not_order_the_events_of_one_day():
+    frames = toy(200)
+    events = pd.concat([frames["events"], frames["events"].assign(amount=frames["events"]["amount"] + 500)])
+    task = prepare(make_tables(**frames | {"events": events}))
+    fitted = fit(StrongLightGBM(members=1, max_trees=1), task)
+    abated = events.assign(abated=np.random.default_rng(0).random(len(events)))
+    inputs = fitted.inputs(make_tables(**frames | {"events": abated}))
+    as_in_format_1 = replace(inputs, schema=replace(inputs.schema, orders_events=False))
+    expected, found, old = (
+        fitted.model.frame(one, task.splits.test.rows) for one in (task.inputs, inputs, as_in_format_1)
+    )
+    assert found.equals(expected) and not old.equals(expected)
+
+
 def test_a_hidden_date_does_not_order_the_events_of_one_day():
     def last_amounts(seed):
         frames = toy(200)

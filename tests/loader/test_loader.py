@@ -10,6 +10,7 @@ import torch
 from torch_geometric.nn import GATv2Conv, HeteroConv, SAGEConv
 from torch_geometric.utils import trim_to_layer
 
+import gnn_tax
 from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.errors import UserError
 from gnn_tax.loader import draws
@@ -20,6 +21,7 @@ from gnn_tax.models.storage import read_state
 from gnn_tax.ops.tensor.ragged import expand_ranges
 from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows
+from gnn_tax.tables.build import make_tables
 from tests.loader.cases import assert_same_batches, prepare, tangled
 
 
@@ -73,6 +75,21 @@ def test_an_unshuffled_draw_changes_only_by_the_edge_that_is_taken_away():
     assert drawn(np.isin(numbers, [*first, 1, 2, 3])) == first
     after = drawn(numbers != min(first))
     assert len(after) == 8 and first - after == {min(first)}
+
+
+def test_an_unshuffled_draw_of_events_favours_no_day_and_no_amount():
+    ids, random = [f"e{number:03d}" for number in range(100)], np.random.default_rng(0)
+    events = pd.MultiIndex.from_product([ids, pd.to_datetime(["2018-12-31", "2019-12-31"]), np.arange(40.0)])
+    frames = {
+        "enterprises": pd.DataFrame({"enterprise_id": ids}),
+        "events": events.to_frame(index=False, name=["enterprise_id", "date", "amount"]).assign(kind="invoice"),
+        "labels": pd.DataFrame({"enterprise_id": ids, "label": random.integers(0, 2, 100)}),
+    }
+    task = gnn_tax.prepare(make_tables(**frames), task=gnn_tax.TaskSettings(as_of="2020-01-01"))
+    (batch,) = task.loader("train", [16])
+    drawn = task.inputs.timeline.events["invoice"].to_pandas().iloc[batch["invoice"].n_id.numpy()]
+    assert (drawn.groupby("enterprise_id")["date"].nunique() == 2).all()
+    assert drawn["amount"].mean() == pytest.approx(19.5, abs=1)
 
 
 def test_each_edge_type_may_have_its_own_fan_outs(task):

@@ -182,8 +182,13 @@ def test_without_own_events_a_firm_is_scored_on_the_graph_without_them(settings)
         assert abs(model.score(replace(task.inputs, features=FeatureSet()), rows[[row]])[0] - hidden[row]) > 1e-5
 
 
-@pytest.mark.parametrize(("budget", "fanout"), [(1, 2), (10, 5), (11, 5), (12, 6), (99, 16)])
-def test_the_fan_out_shrinks_to_the_edge_budget(budget, fanout):
+def test_a_mean_is_scored_on_every_tie_and_event_and_on_few_labels(task):
+    fanouts = untrained(task, fanout=2).state.num_neighbors(3)
+    cut = {name[0] for name, hops in fanouts.items() if name[2] == "enterprise" and hops != [-1] * 3}
+    assert cut == {"past_label_0", "past_label_1"} and fanouts["past_label_0", "of", "enterprise"] == [2] * 3
+
+
+def dense_task():
     """Each enterprise has 20 edges of each of two types."""
     ids = np.array([f"e{number:03d}" for number in range(200)])
     targets = np.concatenate([np.roll(ids, shift) for shift in range(1, 21)])
@@ -192,8 +197,30 @@ def test_the_fan_out_shrinks_to_the_edge_budget(budget, fanout):
         "relations": pd.DataFrame({"source_id": np.tile(ids, 20), "target_id": targets, "kind": "supplies"}),
         "labels": pd.DataFrame({"enterprise_id": ids, "label": np.arange(200) % 2}),
     }
-    model = untrained(prepare(frames), layer="GINEConv", layers=1, batch_size=16, edges_per_row=budget)
-    assert model.state.tie_fanouts == [fanout]
+    return prepare(frames)
+
+
+@pytest.mark.parametrize(("budget", "fanout"), [(1, 2), (10, 5), (11, 5), (12, 6), (99, 16)])
+def test_the_fan_out_shrinks_to_the_edge_budget(budget, fanout):
+    model = untrained(dense_task(), layer="GINEConv", layers=1, batch_size=16, edges_per_row=budget)
+    assert model.state.fanouts == [fanout]
+
+
+def test_a_small_dense_graph_does_not_pass_for_cheap_where_scoring_is_disjoint():
+    assert untrained(dense_task(), network=networks.EdgeNet, batch_size=128).state.fanouts == [16, 2, 2]
+
+
+@pytest.mark.parametrize(("edges_together", "kept"), [(10**9, True), (0, False)])
+def test_validation_keeps_its_receptive_fields_only_if_they_are_few(monkeypatch, edges_together, kept):
+    task = prepare(tangled(), own_events=False)
+    model, rows = (
+        untrained(task),
+        Rows(np.tile(np.arange(120), 12), np.repeat(to_day("2019-01-01") + np.arange(12), 120)),
+    )
+    monkeypatch.setattr(inference, "_EDGES_TOGETHER", edges_together)
+    graph = TemporalGraph(task.inputs, model.state.encoder, rows.day, shared_only=True)
+    score = inference.Inference(graph, rows, model.state.num_neighbors(3), 64, keep=True)
+    assert score(model.module).tolist() == score(model.module).tolist() and bool(score._kept) == kept
 
 
 @pytest.mark.parametrize("network", [networks.EdgeNet, networks.LazyNet])

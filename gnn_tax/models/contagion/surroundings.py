@@ -13,7 +13,8 @@ from gnn_tax.loader.encoding import EdgeType
 from gnn_tax.loader.sampling import NODE, TooManyEdgesError
 from gnn_tax.samples.rows import Rows
 
-_EDGES_TOGETHER = 2_000_000
+# Dates are cut out together while they have fewer edges than this. An edge may bring a node with all its columns.
+_EDGES_TOGETHER, _CELLS_TOGETHER = 2_000_000, 20_000_000
 
 
 class Surroundings:
@@ -35,7 +36,8 @@ class Surroundings:
     """
 
     def __init__(self, graph: TemporalAdjacency, rows: Rows, close_size: int, reach: int) -> None:
-        self._graph, self._room = graph, _EDGES_TOGETHER if rows.day.min() < rows.day.max() else math.inf
+        room = min(_EDGES_TOGETHER, _CELLS_TOGETHER // (1 + graph.inputs.schema.width(graph.inputs.features.steps)))
+        self._graph, self._room = graph, room if rows.day.min() < rows.day.max() else math.inf
         samples = graph.dates(rows.day) << 32 | torch.tensor(rows.enterprise)
         distinct, relation_types = samples.unique(), [name for name in graph.edge_types if name[0] == name[2]]
         contacts = {kind: self._edges((kind, "of", ENTERPRISE), distinct)[0].unique() for kind in graph.link_kinds}

@@ -34,7 +34,7 @@ class Inference:
         rows: The samples.
         num_neighbors: The fan-outs, as `TemporalLoader` takes them.
         batch_size: The number of samples in a batch, where there are batches.
-        keep: Whether the nodes and edges that the layers need are kept for the next call.
+        keep: Whether the nodes and edges that the layers need are kept for the next call, if they are not many.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Inference:
     ) -> None:
         self._graph, self._rows, self._keep = graph, rows, keep
         self._loader = TemporalLoader(graph, rows, num_neighbors, batch_size, one_hot=False)
+        self._max_edges = max(_EDGES_TOGETHER, 1.25 * len(graph.source))
         self._kept: list[tuple[np.ndarray, SubgraphSampler]] = []
 
     @torch.no_grad()
@@ -64,17 +65,22 @@ class Inference:
         return graph.inputs.features.own_events or not cuts_ties
 
     def _fields(self) -> Iterator[tuple[np.ndarray, SubgraphSampler]]:
-        fields = in_groups(self._rows, self._receptive_field)
-        if not self._keep:
-            return fields
-        self._kept = self._kept or list(fields)
-        return iter(self._kept)
+        if self._kept:
+            yield from self._kept
+            return
+        kept: list[tuple[np.ndarray, SubgraphSampler]] = []
+        room = 2 * self._max_edges
+        for positions, field in in_groups(self._rows, self._receptive_field):
+            room -= sum(map(sum, field.num_edges.values()))
+            kept = [*kept, (positions, field)] if self._keep and room >= 0 else []
+            yield positions, field
+        self._kept = kept
 
     def _receptive_field(self, positions: np.ndarray) -> SubgraphSampler:
         graph, hops = self._graph, self._loader.hops
         input_id = torch.from_numpy(positions).to(graph.device)
         field = self._loader.sampler(input_id, self._must_be_private(positions))
-        limit = math.inf if len(positions) == 1 else max(_EDGES_TOGETHER, 1.25 * len(graph.source))
+        limit = math.inf if len(positions) == 1 else self._max_edges
         for hop, fanouts in enumerate(hops, 1):
             # A node that lies `hop` away is needed after `len(hops) - hop` layers at most. If those are fewer than
             # `hop`, a private sample's events could not have reached it, so it needs no copy of its own.

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.snapshot import LABEL_KINDS
 from gnn_tax.loader.batches import NumNeighbors, TemporalLoader
 from gnn_tax.loader.encoding import GraphEncoder
 from gnn_tax.loader.graph import TemporalGraph
@@ -35,21 +36,19 @@ class GNNState:
 
     Args:
         encoder: The types of node and edge, and their encoders.
-        tie_fanouts: For each hop, the most links or relations of each type that scoring reads. Empty is all of them.
-        event_fanouts: The same for events and known labels.
+        fanouts: For each hop, the most edges of each type that scoring reads. Empty is all of them.
+        label_fanouts: The same for known labels, of which an enterprise has more with every date of samples.
     """
 
     encoder: GraphEncoder
-    tie_fanouts: list[int]
-    event_fanouts: list[int]
+    fanouts: list[int]
+    label_fanouts: list[int]
 
     def num_neighbors(self, hops: int) -> NumNeighbors:
         """The fan-outs of scoring, for a network of so many `hops`."""
-        ties, events = (fanouts or [-1] * hops for fanouts in (self.tie_fanouts, self.event_fanouts))
-        by_type = {
-            name: events if set(name[::2]) & set(self.encoder.events) else ties for name in self.encoder.edge_types
-        }
-        return by_type or ties
+        others, labels = (some or [-1] * hops for some in (self.fanouts, self.label_fanouts))
+        by_type = {name: labels if {name[0], name[2]} & {*LABEL_KINDS} else others for name in self.encoder.edge_types}
+        return by_type or others
 
 
 @dataclass
@@ -117,7 +116,7 @@ class SampledGNN(Model):
             sampler = loop.Sampler(torch.tensor(train.label, device=self.device), self.batch_size, self.positive_share)
             # A mean only gains by more neighbours in scoring, where a sum would leave the range that it was trained on.
             is_normalised = isinstance(self.module, ResidualGNN) and self.module.is_normalised
-            fanouts = self._fit_fanouts(graph, train, sampler.draw(), taper=is_normalised and rare >= _PLENTY)
+            fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, rare >= _PLENTY)
             context.facts["num_neighbors"] = str(fanouts)
             if is_normalised:
                 self.state = GNNState(encoder, [], [self.fanout] * self.layers)
@@ -165,10 +164,13 @@ class SampledGNN(Model):
     def _inference(self, graph: TemporalGraph, rows: Rows, keep: bool = False) -> Inference:
         return Inference(graph, rows, self.state.num_neighbors(self.layers), self.batch_size, keep)
 
-    def _fit_fanouts(self, graph: TemporalGraph, train: Samples, batch: Tensor, taper: bool) -> list[int]:
-        trial, fanouts = TemporalLoader(graph, train.rows, shuffle=True, disjoint=False).sampler(batch), []
+    def _fit_fanouts(
+        self, graph: TemporalGraph, train: Samples, batch: Tensor, is_normalised: bool, plenty: bool
+    ) -> list[int]:
+        """Scoring may use the same fan-outs on disjoint subgraphs, and they must then be affordable on those."""
+        trial, fanouts = TemporalLoader(graph, train.rows, shuffle=True, disjoint=not is_normalised).sampler(batch), []
         for hop in range(self.layers):
-            most = min(self.fanout, max(2, self.fanout // 4)) if hop and taper else self.fanout
+            most = min(self.fanout, max(2, self.fanout // 4)) if hop and is_normalised and plenty else self.fanout
             degrees = trial.degrees().clamp(max=most)
             edges = (len(degrees) - torch.bincount(degrees, minlength=1).cumsum(0)).cumsum(0)  # at fan-outs from 1
             affordable = int((edges <= self.edges_per_row * self.batch_size).sum())
