@@ -28,7 +28,7 @@ class Schedule:
         cuda_graph: Whether one step is captured as a CUDA graph and replayed. Every step must then have the same shapes
             and stay on the device.
         min_gain: The share by which a validation must beat the last gain to count as one. Any best state is kept.
-        anneal: Whether each hundred steps or more without a gain halve the rate, and the steps between validations.
+        anneal: Whether each hundred steps or more without a gain halve the rate and, down to 50, `check_every`.
     """
 
     max_steps: int

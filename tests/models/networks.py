@@ -35,6 +35,11 @@ class KeywordNet(EdgeNet):
         return super().forward(x_dict, edge_index_dict, edge_attr_dict)
 
 
+class AnyKeywordNet(EdgeNet):
+    def forward(self, *arguments, **keywords):
+        return super().forward(*arguments, **keywords)
+
+
 class ShortNamesNet(EdgeNet):
     def forward(self, x, ei, ea=None):
         return super().forward(x, ei, ea)
@@ -90,6 +95,17 @@ class PassesOn(GATv2Conv):
 
     def forward(self, x, edge_index, **kwargs):
         return super().forward(x, edge_index, **kwargs).tanh()
+
+
+class OtherNames(GATv2Conv):
+    def forward(self, h, adj, node_feats=None, return_features=False, edge_emb=None, **kwargs):
+        assert node_feats is None and return_features is False
+        return super().forward(h, adj, edge_emb, **kwargs)
+
+
+class WantsNoEdges(GATv2Conv):
+    def forward(self, x, edge_index):
+        return super().forward(x, edge_index)
 
 
 class IgnoresEdges(GATConv):

@@ -110,6 +110,8 @@ def test_an_unfit_layer_is_refused_at_once_with_the_reason(layer, arguments, rea
         ("GeneralConv", {"edge_dim": None}, False, False),
         ("tests.models.networks.IgnoresEdges", {"edge_dim": None}, False, True),
         ("RGCNConv", {"aggr": "sum"}, False, False),
+        ("tests.models.networks.OtherNames", {}, True, True),
+        ("tests.models.networks.WantsNoEdges", {}, False, True),
         ("tests.models.networks.GatedConv", {}, True, False),
         ("tests.models.networks.PassesOn", {"heads": 2}, True, True),
     ],
@@ -128,7 +130,7 @@ def test_what_a_layer_reads_and_how_it_aggregates_is_found_out(name, arguments, 
         {"layer": "TransformerConv"},
         *(
             {"network": kind, "network_args": {"depth": 1}}
-            for kind in (networks.EdgeNet, networks.KeywordNet, networks.ShortNamesNet)
+            for kind in (networks.EdgeNet, networks.KeywordNet, networks.AnyKeywordNet, networks.ShortNamesNet)
         ),
     ],
 )

@@ -14,7 +14,7 @@ from gnn_tax.graph.hetero import ENTERPRISE
 from gnn_tax.loader.encoding import EdgeType, GraphEncoder
 from gnn_tax.loader.graph import EDGE_CHANNELS
 from gnn_tax.models.gnn.network import NodeClassifier
-from gnn_tax.models.gnn.probing import edge_attr_name, reporting
+from gnn_tax.models.gnn.probing import edge_attr_name, parameters_of, reporting
 from gnn_tax.nn import FastDropout
 
 # A network is shown this type, always empty, where the graph has none. `HeteroConv` would return nothing otherwise.
@@ -52,7 +52,8 @@ class CustomGNN(NodeClassifier):
         with reporting(kind, refusal):
             metadata = list(self._node_names), list(self._edge_names)
             self.network = kind(**network_arguments(kind, arguments, metadata, channels))
-            self._edge_attr = _edge_attr_parameter(self.network)
+            self._edge_attr = _edge_attr_parameter(kind)
+            self.reads_edge_attr = self._edge_attr is not None
             self.eval().response()  # which also gives lazy parameters their sizes
 
     def forward(self, batch: HeteroData) -> Tensor:
@@ -100,12 +101,14 @@ def network_arguments(kind: type, given: Mapping[str, Any], metadata: object, ch
     return arguments
 
 
-def _edge_attr_parameter(network: nn.Module) -> str | None:
-    """The one that is named so, or else the third, unless it is optional and its name suggests something else."""
-    parameters = inspect.signature(network.forward).parameters
-    third = [one for one in parameters.values() if one.kind == one.POSITIONAL_OR_KEYWORD][2:3]
-    fitting = (one for one in third if one.default is one.empty or (one.name[0] == "e" and "weight" not in one.name))
-    return edge_attr_name(parameters) or next((one.name for one in fitting), None)
+def _edge_attr_parameter(kind: type[nn.Module]) -> str | None:
+    """The one that is named so, or a third that is required, or a keyword if it has asked for their size."""
+    parameters = parameters_of(kind, "forward")
+    required = [name for name, one in list(parameters.items())[2:3] if one.default is one.empty]
+    takes_keywords = (
+        inspect.getfullargspec(kind.forward).varkw and "edge_channels" in inspect.signature(kind).parameters
+    )
+    return edge_attr_name(kind) or next(iter(required), "edge_attr_dict" if takes_keywords else None)
 
 
 def _safe_names(encoder: GraphEncoder) -> dict[str, str]:

@@ -34,6 +34,7 @@ from gnn_tax.nn.hetero_conv import (
 )
 
 _EDGE_SIZES = ("edge_dim", "edge_channels", "in_edge_channels")
+_DECLINE = "To do without them, add +model.layer_args.edge_dim=null"
 # What some of PyG's layers, and their subclasses, need besides sizes, by the number of channels.
 _FURTHER_ARGUMENTS: dict[type, Callable[[int], dict[str, Any]]] = {
     pyg.GINConv: lambda channels: {"nn": pyg.MLP([channels] * 3, norm=None)},
@@ -71,7 +72,7 @@ class NamedLayer:
             torch.default_generator.manual_seed(0)
             if not self._typed and not issubclass(self._kind, pyg.RGCNConv):
                 self._read_forward(bool(declined))
-                self._choose_arguments()
+                self._choose_arguments(bool(declined))
                 self._out_channels = self._fit_width()
             self.reads_edge_attr = self._edge_attr is not None
             self.is_normalised = self._probe()
@@ -88,27 +89,27 @@ class NamedLayer:
 
     def _read_forward(self, declined: bool) -> None:
         parameters = parameters_of(self._kind, "forward")
-        names, edge_attr = list(parameters), edge_attr_name(parameters)
+        names, edge_attr = list(parameters), edge_attr_name(self._kind)
         required = {name for name in names[2:] if parameters[name].default is parameters[name].empty}
         if required - {edge_attr} or not any(word in "".join(names[1:2]) for word in ("edge", "adj")):
             raise self._refusal(f"its forward takes ({', '.join(names)}), and it would get only x and the edges")
         self._edge_attr = None if declined else edge_attr
-        if (
-            not edge_attr
-            and parameters_of(self._kind, "__init__", inherited=False).keys() & _EDGE_SIZES
-            and not declined
-        ):
-            raise self._refusal("it takes the size of the edges' attributes, but its forward has no edge_attr")
+        own = parameters_of(self._kind, "__init__", inherited=False) if "__init__" in vars(self._kind) else {}
+        if own.keys() & _EDGE_SIZES and not edge_attr and not declined:
+            raise self._refusal(
+                f"it takes the size of the edges' attributes, but its forward has no edge_attr. {_DECLINE}"
+            )
 
-    def _choose_arguments(self) -> None:
+    def _choose_arguments(self, declined: bool) -> None:
         """Offer what its constructor names, and what that passes on to a parent without setting it itself."""
         channels, own = self._channels, parameters_of(self._kind, "__init__", inherited=False)
         parameters = parameters_of(self._kind, "__init__")
         is_pair = "in_channels" in parameters and "tuple" in str(parameters["in_channels"].annotation).lower()
-        offered = {"in_channels": (channels, channels) if is_pair else channels, "add_self_loops": False}
+        offered: dict[str, Any] = {"in_channels": (channels,) * 2 if is_pair else channels, "add_self_loops": False}
         offered |= dict.fromkeys(("out_channels", "channels"), channels)
         sizes = [*_EDGE_SIZES, *["dim"] * issubclass(self._kind, (pyg.CGConv, pyg.GMMConv, pyg.SplineConv))]
         offered |= dict.fromkeys(sizes if self._edge_attr else (), EDGE_CHANNELS)
+        offered |= {name: None for name in _EDGE_SIZES if declined and name in own}
         self._offered = {name: value for name, value in offered.items() if name in parameters}
         for _ in self._offered.keys() - own.keys():
             try:
@@ -125,7 +126,7 @@ class NamedLayer:
         conv: Any = self._kind(**arguments | self._arguments)
         if getattr(conv, "add_self_loops", None) is True and "add_self_loops" not in self._arguments:
             conv.add_self_loops = False  # a subclass left it to its parent's default
-        if isinstance(conv, pyg.GMMConv):  # as PyG starts its kernels, they are so narrow that no message passes
+        if type(conv) is pyg.GMMConv:  # as PyG starts its kernels, they are so narrow that no message passes
             nn.init.ones_(conv.sigma)
         if any(map(nn.parameter.is_lazy, conv.parameters())):
             self._try_bipartite(conv)
@@ -136,7 +137,7 @@ class NamedLayer:
         x = pattern(NUM_SOURCES, self._channels), pattern(NUM_TARGETS, self._channels, 1)
         extra = {self._edge_attr: pattern(NUM_EDGES, EDGE_CHANNELS)} if self._edge_attr else {}
         with self._reporting("it fails on bipartite input, (x_source, x_target)"):
-            return conv.eval()(x, EDGE_INDEX, **extra)
+            return conv.eval()(x, EDGE_INDEX.clone(), **extra)
 
     def _fit_width(self) -> int:
         """The size of the layer's output. Heads that it concatenates share the channels out."""
@@ -181,8 +182,7 @@ class NamedLayer:
             )
         if self.reads_edge_attr and torch.equal(run(sources, targets, EDGE_INDEX, 1 - edge_attr), whole):
             raise self._refusal(
-                f"it takes {self._edge_attr} and ignores it. Its constructor is given their size if it names edge_dim. "
-                "To do without them, add +model.layer_args.edge_dim=null"
+                f"it takes {self._edge_attr} and ignores it. It is given their size if it names edge_dim. {_DECLINE}"
             )
         twice = torch.arange(NUM_EDGES).repeat_interleave(2)
         return agree(run(sources, targets, EDGE_INDEX[:, twice], edge_attr[twice]), whole)

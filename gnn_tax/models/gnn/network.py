@@ -77,7 +77,12 @@ class NodeClassifier(nn.Module):
     Args:
         encoder: The types of node and edge, and their features.
         channels: The size of each state.
+
+    Attributes:
+        reads_edge_attr: Whether the middle is given the edges' attributes.
     """
+
+    reads_edge_attr: bool
 
     def __init__(self, encoder: GraphEncoder, channels: int) -> None:
         super().__init__()
@@ -95,7 +100,8 @@ class NodeClassifier(nn.Module):
         device, index = self.output.weight.device, probing.EDGE_INDEX.to(self.output.weight.device)
         x = [probing.pattern(probing.NUM_SOURCES, self.channels, t).to(device) for t in range(len(self.node_types))]
         edge_attr = probing.pattern(probing.NUM_EDGES, EDGE_CHANNELS).to(device)
-        return self.middle(x, [(index, edge_attr)] * len(self.edge_types))[: probing.NUM_TARGETS].cpu()
+        states = self.middle(x, [(index.clone(), edge_attr.clone()) for _ in self.edge_types])
+        return states[: probing.NUM_TARGETS].nan_to_num(0, 0, 0).cpu()  # no real edge has such attributes
 
     def head(self, states: Tensor) -> Tensor:
         """From enterprises' last `states`, `[num_nodes, channels]`, to their logits."""

@@ -3,9 +3,11 @@
 import difflib
 import inspect
 import pydoc
+import re
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 
 import torch
 import torch_geometric.nn as pyg
@@ -16,6 +18,7 @@ from gnn_tax.errors import UserError
 #: The small graph: seven sources, some of them shared, and four targets of different degrees.
 EDGE_INDEX = torch.tensor([[0, 4, 6, 1, 4, 6, 2, 3, 4, 6], [0, 1, 1, 2, 2, 2, 3, 3, 3, 3]])
 NUM_SOURCES, NUM_TARGETS, NUM_EDGES = 7, 4, 10
+_EDGE_ATTR_NAMES = (r"edge_attr\w*", r"edge_?(feat|emb)\w*|ea?(_dict)?")  # the surest first
 
 
 def pattern(rows: int, columns: int, number: int = 0) -> Tensor:
@@ -53,7 +56,8 @@ def parameters_of(kind: type, method: str, inherited: bool = True) -> dict[str, 
     found: dict[str, inspect.Parameter] = {}
     for owner in (one for one in kind.__mro__ if method in vars(one) and one is not object):
         _, *parameters = inspect.signature(vars(owner)[method]).parameters.values()
-        for one in parameters:
+        # Both forwards start with the states and the edges, perhaps under other names.
+        for one in parameters[min(len(found), 2) if method == "forward" else 0 :]:
             if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
                 found.setdefault(one.name, one)
         if not inherited or all(one.kind != one.VAR_KEYWORD for one in parameters):
@@ -61,9 +65,13 @@ def parameters_of(kind: type, method: str, inherited: bool = True) -> dict[str, 
     return found
 
 
-def edge_attr_name(parameters: Mapping[str, inspect.Parameter]) -> str | None:
-    """Which of a `forward`'s `parameters`, after the states and the edges, takes the edges' attributes."""
-    return next((name for name in list(parameters)[2:] if "attr" in name or "feat" in name), None)
+def edge_attr_name(kind: type) -> str | None:
+    """Which parameter of the `forward` of `kind`, after the states and the edges, takes the edges' attributes."""
+    for inherited, form in product((False, True), _EDGE_ATTR_NAMES):
+        for name, one in list(parameters_of(kind, "forward", inherited).items())[2:]:
+            if re.fullmatch(form, name) and (one.default is None or one.default is one.empty):
+                return name
+    return None
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class SampledGNN(Model):
         max_steps: A run that reaches so many steps records `steps_cap`.
         check_every: Validation follows each pass over the rarer class, but after at least 10 steps and at most this.
         patience: Validations without a gain of 0.5% before stopping, and more in proportion if they are under 20 steps
-            apart. Meanwhile, every 100 steps or more halve the learning rate and the steps between validations.
+            apart. Meanwhile, every 100 steps or more halve the learning rate and, down to 50, the validations' gap.
         validation_negatives: Stopping uses all validation positives and a fixed, weighted sample of so many negatives.
             Reported metrics use all rows.
     """
@@ -117,7 +117,10 @@ class SampledGNN(Model):
             # A mean only gains by more neighbours in scoring, where a sum would leave the range that it was trained on.
             is_normalised = isinstance(self.module, ResidualGNN) and self.module.is_normalised
             fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, rare >= _PLENTY)
-            context.facts["num_neighbors"] = str(fanouts)
+            context.facts |= {
+                "num_neighbors": str(fanouts),
+                "edge_attr": "read" if self.module.reads_edge_attr else "unread",
+            }
             if is_normalised:
                 self.state = GNNState(encoder, [], [self.fanout] * self.layers)
             else:
