@@ -1,5 +1,6 @@
 """A researcher's layer or network as a model."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -272,6 +273,20 @@ def test_with_plenty_of_positives_a_mean_draws_fewer_far_neighbours(task, monkey
     monkeypatch.setattr(sampled, "_PLENTY", 10)
     gnn_tax.fit(GNN(layer=layer, **BRIEF), task, context := Context())
     assert context.facts["num_neighbors"] == fanouts
+
+
+def test_prefetching_changes_no_score_and_gives_the_threads_back(task, monkeypatch):
+    monkeypatch.setattr(sampled, "_PLENTY", 10)
+    threads, batch, workers, scores = torch.get_num_threads(), TemporalLoader.batch, set(), []
+    monkeypatch.setattr(TemporalLoader, "batch", lambda *given: workers.add(threading.get_ident()) or batch(*given))
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            scores.append(gnn_tax.fit(GNN(channels=8, max_steps=25), task).validation_scores)
+            assert len(workers) == torch.get_num_threads() == count
+    finally:
+        torch.set_num_threads(threads)
+    np.testing.assert_allclose(*scores, atol=1e-6)
 
 
 def test_a_network_with_self_loops_between_types_fails_its_run():

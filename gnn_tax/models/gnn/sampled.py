@@ -3,12 +3,14 @@
 import copy
 import math
 from abc import abstractmethod
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import HeteroData
 
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.snapshot import LABEL_KINDS
@@ -24,6 +26,7 @@ from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.settings import Count, NonNegative, Positive, Rate
 from gnn_tax.training import loop
 from gnn_tax.training.context import Context
+from gnn_tax.training.prefetch import Prefetcher
 
 _MIN_GAIN = 0.005
 # Rows of the rarer class. With so many, a step gains nothing by more than a few neighbours beyond the first hop.
@@ -127,20 +130,29 @@ class SampledGNN(Model):
                 self.state = GNNState(encoder, fanouts, fanouts)
             loader = TemporalLoader(graph, train.rows, fanouts, shuffle=True, disjoint=False, one_hot=False)
             inference = self._inference(graph, validation.rows, keep=True)
+
+            def draw() -> tuple[Tensor, HeteroData]:
+                return (rows := sampler.draw()), loader.batch(rows)
+
             # `self.module` is a moving average of the online one, which takes the noise of sampling out.
             online, steps = copy.deepcopy(self.module), iter(range(self.max_steps))
             average = loop.MovingAverage(self.module, online)
-            strength = self.prior / rare
+            batches = Prefetcher(draw, enabled=is_normalised and rare >= _PLENTY and self.device == "cpu")
 
             def step_loss() -> Tensor:
                 average.update(max(0.01, 9 / (9 + next(steps))))
-                rows = sampler.draw()
-                return sampler.loss(online(loader.batch(rows)), rows) + strength * online.input.attributes.penalty()
+                rows, batch = batches.take()
+                loss = sampler.loss(online(batch), rows) + self.prior / rare * online.input.attributes.penalty()
+                batches.request()
+                return loss
 
-            both, schedule = nn.ModuleList([online, self.module]), self._schedule(train.label)
-            loop.train(
-                both, step_loss, lambda: inference(self.module), validation.label, schedule, context, negative_weight
-            )
+            def scores() -> np.ndarray:
+                batches.pause()
+                return inference(self.module)
+
+            with closing(batches):
+                both, schedule = nn.ModuleList([online, self.module]), self._schedule(train.label)
+                loop.train(both, step_loss, scores, validation.label, schedule, context, negative_weight)
 
     def score(self, inputs: Inputs, rows: Rows) -> np.ndarray:
         scores, encoder = np.empty(len(rows)), self.state.encoder
