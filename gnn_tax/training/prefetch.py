@@ -44,9 +44,11 @@ class Prefetcher(Generic[T]):
 
     def close(self) -> None:
         """Give them back for good."""
-        self.pause()
         if self._pool:
-            self._pool.shutdown()
+            try:
+                self._pool.shutdown()
+            finally:
+                torch.set_num_threads(self._threads)
 
 
 def _use_one_thread() -> None:

@@ -41,8 +41,8 @@ class AnyKeywordNet(EdgeNet):
 
 
 class ShortNamesNet(EdgeNet):
-    def forward(self, x, ei, ea=None):
-        return super().forward(x, ei, ea)
+    def forward(self, x, ei, e_attr=None):
+        return super().forward(x, ei, e_attr)
 
 
 class LazyNet(nn.Module):

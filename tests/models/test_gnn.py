@@ -273,6 +273,7 @@ def test_with_plenty_of_positives_a_mean_draws_fewer_far_neighbours(task, monkey
     monkeypatch.setattr(sampled, "_PLENTY", 10)
     gnn_tax.fit(GNN(layer=layer, **BRIEF), task, context := Context())
     assert context.facts["num_neighbors"] == fanouts
+    assert context.facts["edge_attr"] == ("given" if layer == "GINEConv" else "not given")
 
 
 def test_prefetching_changes_no_score_and_gives_the_threads_back(task, monkeypatch):
@@ -284,6 +285,12 @@ def test_prefetching_changes_no_score_and_gives_the_threads_back(task, monkeypat
             torch.set_num_threads(count)
             scores.append(gnn_tax.fit(GNN(channels=8, max_steps=25), task).validation_scores)
             assert len(workers) == torch.get_num_threads() == count
+        with pytest.raises(ZeroDivisionError):
+            gnn_tax.fit(GNN(**BRIEF), task, Context(log=lambda *_: 1 / 0))
+        assert torch.get_num_threads() == 2
+        workers.clear()
+        gnn_tax.fit(GNN(layer=networks.PassesOn, **BRIEF), task)
+        assert workers == {threading.get_ident()}
     finally:
         torch.set_num_threads(threads)
     np.testing.assert_allclose(*scores, atol=1e-6)

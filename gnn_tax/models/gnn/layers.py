@@ -126,7 +126,8 @@ class NamedLayer:
         conv: Any = self._kind(**arguments | self._arguments)
         if getattr(conv, "add_self_loops", None) is True and "add_self_loops" not in self._arguments:
             conv.add_self_loops = False  # a subclass left it to its parent's default
-        if type(conv) is pyg.GMMConv:  # as PyG starts its kernels, they are so narrow that no message passes
+        # As PyG starts its kernels, they are so narrow that no message passes.
+        if getattr(self._kind, "reset_parameters", None) is pyg.GMMConv.reset_parameters:
             nn.init.ones_(conv.sigma)
         if any(map(nn.parameter.is_lazy, conv.parameters())):
             self._try_bipartite(conv)
@@ -163,7 +164,9 @@ class NamedLayer:
 
         def run(x: Tensor, own: Tensor, edge_index: Tensor, attributes: Tensor) -> Tensor:
             with self._reporting("it fails on a small graph"):
-                return conv({0: x}, {1: own}, {0: (edge_index, attributes if self.reads_edge_attr else None)})[1]
+                return conv({0: x}, {1: own}, {0: (edge_index.clone(), attributes if self.reads_edge_attr else None)})[
+                    1
+                ]
 
         def run_alone(target: int) -> Tensor:
             edges = (EDGE_INDEX[1] == target).nonzero().flatten()

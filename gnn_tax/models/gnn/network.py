@@ -82,7 +82,7 @@ class NodeClassifier(nn.Module):
         reads_edge_attr: Whether the middle is given the edges' attributes.
     """
 
-    reads_edge_attr: bool
+    reads_edge_attr = False
 
     def __init__(self, encoder: GraphEncoder, channels: int) -> None:
         super().__init__()

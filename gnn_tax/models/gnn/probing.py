@@ -18,7 +18,7 @@ from gnn_tax.errors import UserError
 #: The small graph: seven sources, some of them shared, and four targets of different degrees.
 EDGE_INDEX = torch.tensor([[0, 4, 6, 1, 4, 6, 2, 3, 4, 6], [0, 1, 1, 2, 2, 2, 3, 3, 3, 3]])
 NUM_SOURCES, NUM_TARGETS, NUM_EDGES = 7, 4, 10
-_EDGE_ATTR_NAMES = (r"edge_attr\w*", r"edge_?(feat|emb)\w*|ea?(_dict)?")  # the surest first
+_EDGE_ATTR_NAMES = (r"edge_attr\w*", r"(e|edges?|rel)_?(attr|feat|emb)\w*|(ea?|edge|attrs?)(_dict)?")  # surest first
 
 
 def pattern(rows: int, columns: int, number: int = 0) -> Tensor:
@@ -69,7 +69,7 @@ def edge_attr_name(kind: type) -> str | None:
     """Which parameter of the `forward` of `kind`, after the states and the edges, takes the edges' attributes."""
     for inherited, form in product((False, True), _EDGE_ATTR_NAMES):
         for name, one in list(parameters_of(kind, "forward", inherited).items())[2:]:
-            if re.fullmatch(form, name) and (one.default is None or one.default is one.empty):
+            if re.fullmatch(form, name) and not isinstance(one.default, int | float | str):
                 return name
     return None
 

@@ -31,6 +31,7 @@ from gnn_tax.training.prefetch import Prefetcher
 _MIN_GAIN = 0.005
 # Rows of the rarer class. With so many, a step gains nothing by more than a few neighbours beyond the first hop.
 _PLENTY = 20_000
+_KNOWN_PACKAGES = ("gnn_tax", "torch", "torch_geometric")
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class SampledGNN(Model):
             fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, rare >= _PLENTY)
             context.facts |= {
                 "num_neighbors": str(fanouts),
-                "edge_attr": "read" if self.module.reads_edge_attr else "unread",
+                "edge_attr": "given" if self.module.reads_edge_attr else "not given",
             }
             if is_normalised:
                 self.state = GNNState(encoder, [], [self.fanout] * self.layers)
@@ -137,7 +138,9 @@ class SampledGNN(Model):
             # `self.module` is a moving average of the online one, which takes the noise of sampling out.
             online, steps = copy.deepcopy(self.module), iter(range(self.max_steps))
             average = loop.MovingAverage(self.module, online)
-            batches = Prefetcher(draw, enabled=is_normalised and rare >= _PLENTY and self.device == "cpu")
+            # A researcher's layer might use the random generator in its backward pass, as checkpointing does.
+            is_known = all(type(one).__module__.split(".")[0] in _KNOWN_PACKAGES for one in online.modules())
+            batches = Prefetcher(draw, enabled=is_known and is_normalised and rare >= _PLENTY and self.device == "cpu")
 
             def step_loss() -> Tensor:
                 average.update(max(0.01, 9 / (9 + next(steps))))
