@@ -118,8 +118,9 @@ def main() -> None:
         for seed in options.seeds:
             curve = our_curve(layer, seed, options)
             seconds, best = seconds_to(curve, goal["pr_auc"]), max(curve, key=lambda point: point["pr_auc"])
+            there = f"there at {seconds:.1f} s, {goal['seconds'] / seconds:.1f}x sooner"
             show(
-                f"{layer}, seed {seed}: there at {seconds:.1f} s, {goal['seconds'] / seconds:.1f}x sooner; nearly "
+                f"{layer}, seed {seed}: {there if seconds < math.inf else 'never there'}; nearly "
                 f"at {seconds_to(curve, near):.1f} s; its best is {best['pr_auc']:.4f} at {best['seconds']:.1f} s"
             )
 
