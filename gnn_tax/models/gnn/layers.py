@@ -163,10 +163,9 @@ class NamedLayer:
         edge_attr = torch.rand(NUM_EDGES, EDGE_CHANNELS)
 
         def run(x: Tensor, own: Tensor, edge_index: Tensor, attributes: Tensor) -> Tensor:
+            edges = {0: (edge_index.clone(), attributes if self.reads_edge_attr else None)}
             with self._reporting("it fails on a small graph"):
-                return conv({0: x}, {1: own}, {0: (edge_index.clone(), attributes if self.reads_edge_attr else None)})[
-                    1
-                ]
+                return conv({0: x}, {1: own}, edges)[1]
 
         def run_alone(target: int) -> Tensor:
             edges = (EDGE_INDEX[1] == target).nonzero().flatten()
