@@ -177,8 +177,10 @@ class Inputs:
 
     @cached_property
     def _event_orders(self) -> dict[str, np.ndarray]:
+        if not self.schema.orders_events:
+            return {}
         orders = {}
-        for kind in self.schema.events.keys() & self.timeline.events.keys() if self.schema.orders_events else ():
+        for kind in self.schema.events.keys() & self.timeline.events.keys():
             table = self.timeline.events[kind]
             shown = [
                 name for name in table.column_names if name in ("date", "enterprise_id", *self.schema.events[kind])

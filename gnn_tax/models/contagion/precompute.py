@@ -103,15 +103,15 @@ class Precompute:
         dates = [positions for _, positions in rows.by_day()]
         most = (inputs.timeline.size + _ENTERPRISES_PER_SNAPSHOT) // _ENTERPRISES_PER_SAMPLE
         # An index of all dates costs a few snapshots. Shuffled links, and undated samples, need a snapshot anyway.
-        if sum(len(some) <= most for some in dates) < 4 or inputs.features.shuffle_links or UNDATED in rows.day:
-            most = 0
-        adjacency = TemporalAdjacency(inputs, rows.day) if most else None
+        few_small = sum(len(some) <= most for some in dates) < 4
+        by_snapshot = few_small or inputs.features.shuffle_links or UNDATED in rows.day
+        adjacency = None if by_snapshot else TemporalAdjacency(inputs, rows.day)
         for is_small, run in groupby(dates, lambda positions: len(positions) <= most):
             if adjacency is not None and is_small:
                 yield from self._chunks_of_dates(adjacency, rows, np.concatenate(list(run)))
-                continue
-            for positions in run:
-                yield from self._chunks_of_snapshot(inputs, rows[positions], positions)
+            else:
+                for positions in run:
+                    yield from self._chunks_of_snapshot(inputs, rows[positions], positions)
 
     def _chunks_of_dates(
         self, adjacency: TemporalAdjacency, rows: Rows, positions: np.ndarray

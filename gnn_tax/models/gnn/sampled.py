@@ -120,7 +120,8 @@ class SampledGNN(Model):
             sampler = loop.Sampler(torch.tensor(train.label, device=self.device), self.batch_size, self.positive_share)
             # A mean only gains by more neighbours in scoring, where a sum would leave the range that it was trained on.
             is_normalised = isinstance(self.module, ResidualGNN) and self.module.is_normalised
-            fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, rare >= _PLENTY)
+            taper = is_normalised and rare >= _PLENTY
+            fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, taper)
             context.facts |= {
                 "num_neighbors": str(fanouts),
                 "edge_attr": "given" if self.module.reads_edge_attr else "not given",
@@ -140,7 +141,7 @@ class SampledGNN(Model):
             average = loop.MovingAverage(self.module, online)
             # A researcher's layer might use the random generator in its backward pass, as checkpointing does.
             is_known = all(type(one).__module__.split(".")[0] in _KNOWN_PACKAGES for one in online.modules())
-            batches = Prefetcher(draw, enabled=is_known and is_normalised and rare >= _PLENTY and self.device == "cpu")
+            batches = Prefetcher(draw, enabled=is_known and taper and self.device == "cpu")
 
             def step_loss() -> Tensor:
                 average.update(max(0.01, 9 / (9 + next(steps))))
@@ -183,12 +184,12 @@ class SampledGNN(Model):
         return Inference(graph, rows, self.state.num_neighbors(self.layers), self.batch_size, keep)
 
     def _fit_fanouts(
-        self, graph: TemporalGraph, train: Samples, batch: Tensor, is_normalised: bool, plenty: bool
+        self, graph: TemporalGraph, train: Samples, batch: Tensor, is_normalised: bool, taper: bool
     ) -> list[int]:
         """Scoring may use the same fan-outs on disjoint subgraphs, and they must then be affordable on those."""
         trial, fanouts = TemporalLoader(graph, train.rows, shuffle=True, disjoint=not is_normalised).sampler(batch), []
         for hop in range(self.layers):
-            most = min(self.fanout, max(2, self.fanout // 4)) if hop and is_normalised and plenty else self.fanout
+            most = min(self.fanout, max(2, self.fanout // 4)) if hop and taper else self.fanout
             degrees = trial.degrees().clamp(max=most)
             edges = (len(degrees) - torch.bincount(degrees, minlength=1).cumsum(0)).cumsum(0)  # at fan-outs from 1
             affordable = int((edges <= self.edges_per_row * self.batch_size).sum())
