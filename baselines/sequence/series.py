@@ -91,7 +91,8 @@ def _earlier_f3(inputs: Inputs, rows: Rows, earlier: dict[int, np.ndarray]) -> d
     values = np.empty((len(earlier), len(names), len(rows)), np.float32)
     for (day, since), uses in track(list(wanted.items()), "Earlier graph features"):
         enterprise, place = np.unique(np.concatenate([rows.enterprise[at] for _, at in uses]), return_inverse=True)
-        known = f3_values(_events_since(inputs.snapshot(day), since), enterprise, inputs.features.own_events)
+        snapshot = _events_since(inputs.snapshot(day), since)
+        known = f3_values(snapshot, enterprise, inputs.features.own_events, inputs.timeline.contacts)
         for (back, at), some in zip(uses, np.split(place, np.cumsum([len(at) for _, at in uses])), strict=False):
             values[back - 1][:, at] = known[:, some]
     return {_back_name(name, back): values[back - 1, number] for back in earlier for number, name in enumerate(names)}

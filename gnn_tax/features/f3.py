@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from gnn_tax.errors import UserError
 from gnn_tax.graph.snapshot import Snapshot
-from gnn_tax.ops.related import sum_over_links, sum_over_relations
+from gnn_tax.graph.timeline import ByKind
+from gnn_tax.ops.related import OverlapError, sum_over_links, sum_over_relations
 
 
 def f3_names(ties: list[str], events: list[str], own_events: bool) -> list[str]:
@@ -21,7 +23,7 @@ def f3_names(ties: list[str], events: list[str], own_events: bool) -> list[str]:
     return names
 
 
-def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool) -> np.ndarray:
+def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool, contacts: ByKind | None = None) -> np.ndarray:
     r"""Count each enterprise's related enterprises and their events, exactly and without listing the pairs.
 
     Let :math:`\mathcal{N}_K(i)` be the distinct other enterprises that share a contact of kind :math:`K` with
@@ -41,6 +43,7 @@ def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool) -> n
         snapshot: The graph on the samples' date.
         enterprise: The enterprises whose columns are wanted, `[num_samples]`.
         own_events: Whether to put the columns :math:`n_E(i)` first.
+        contacts: `Timeline.contacts`, by which a refusal names those that overlap too much.
 
     Returns:
         `[num_columns, num_samples]`, in the order of `f3_names`.
@@ -49,7 +52,17 @@ def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool) -> n
     counts = np.ones((1 + kinds, len(snapshot.exists)), np.int32)
     for column, events in zip(counts[1:], snapshot.events.values(), strict=True):
         column[:] = np.bincount(events.enterprise, minlength=len(column))
-    sums = [sum_over_links(links.enterprise, links.contact, counts) for links in snapshot.links.values()]
+    sums = []
+    for kind, links in snapshot.links.items():
+        try:
+            sums.append(sum_over_links(links.enterprise, links.contact, counts))
+        except OverlapError as error:
+            worst = contacts[kind]["value"].take(error.contacts).to_pylist() if contacts else error.contacts
+            raise UserError(
+                f"F3 cannot be counted: too many large contacts of the kind {kind} are held by the same enterprises, "
+                f"in too many combinations. The costliest are {', '.join(map(str, worst))}. Drop such contacts from "
+                "the data, leave the kind out of features.links, or use a GNN, which reads no F3 column."
+            ) from None
     sums += [sum_over_relations(edges.source, edges.target, counts) for edges in snapshot.relations.values()]
     values = np.empty((own + len(sums) * (1 + 2 * kinds), len(enterprise)))
     values[:own] = counts[1 : 1 + own].take(enterprise, 1)

@@ -172,7 +172,8 @@ class Inputs:
     def _f3(self, rows: Rows, columns: int) -> np.ndarray:
         values = np.empty((columns, len(rows)))
         for day, positions in track(list(rows.by_day()), "Graph features"):
-            values[:, positions] = f3_values(self.snapshot(day), rows.enterprise[positions], self.features.own_events)
+            snapshot, enterprise = self.snapshot(day), rows.enterprise[positions]
+            values[:, positions] = f3_values(snapshot, enterprise, self.features.own_events, self.timeline.contacts)
         return values
 
     @cached_property

@@ -37,11 +37,13 @@ class Tie:
 
 def ties_of(snapshot: Snapshot, holder: int) -> list[Tie]:
     """The contacts of the enterprise `holder` in `snapshot`, shared or not, and then its relations."""
-    ties = [
-        Tie(holder, kind, links.enterprise[(links.contact == contact) & (links.enterprise != holder)], contact)
-        for kind, links in snapshot.links.items()
-        for contact in links.contact[links.enterprise == holder].tolist()
-    ]
+    ties = []
+    for kind, links in snapshot.links.items():
+        own = links.contact[links.enterprise == holder]
+        shared = links[np.isin(links.contact, own) & (links.enterprise != holder)]
+        shared = shared[np.argsort(shared.contact, kind="stable")]
+        bounds = zip(own.tolist(), *np.searchsorted(shared.contact, [own, own + 1]).tolist(), strict=True)
+        ties += [Tie(holder, kind, shared.enterprise[first:stop], contact) for contact, first, stop in bounds]
     for kind, edges in snapshot.relations.items():
         found = [Tie(holder, kind, edges.target[edges.source == holder], outgoing=True, undirected=edges.undirected)]
         if not edges.undirected:

@@ -33,11 +33,16 @@ def sizes(snapshot: Snapshot) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["kind", "is", "nodes", "edges"])
 
 
-def derived_relations(snapshot: Snapshot) -> pd.DataFrame:
-    """Count by kind of tie in `snapshot` the ordered pairs of an enterprise and a related one, or one of its events."""
+def derived_relations(timeline: Timeline, snapshot: Snapshot) -> pd.DataFrame:
+    """Count by kind of tie the ordered pairs of an enterprise and a related one, or one of its events.
+
+    Args:
+        timeline: Holds the contacts' values, by which F3 names those that it refuses.
+        snapshot: The graph on one date.
+    """
     ties, events = [*snapshot.links, *snapshot.relations], list(snapshot.events)
     # The pairs are F3's counts, summed over the enterprises.
-    totals = f3_values(snapshot, np.flatnonzero(snapshot.exists), own_events=False).sum(axis=1)
+    totals = f3_values(snapshot, np.flatnonzero(snapshot.exists), False, timeline.contacts).sum(axis=1)
     counted = [not name.endswith("_mean") for name in f3_names(ties, events, own_events=False)]
     counts = totals[counted].astype(np.int64).reshape(len(ties), 1 + len(events))
     return pd.DataFrame(counts, pd.Index(ties, name="through"), ["to enterprises", *(f"to {kind}" for kind in events)])

@@ -28,7 +28,7 @@ class Summary:
         findings: What was merged or set aside as the tables were read, and why.
         sizes: The numbers of nodes and edges of each kind.
         derived: For each kind of tie, the number of ordered pairs of an enterprise and a related enterprise, or one of
-            its events. They are counted exactly and never built.
+            its events. They are counted exactly and never built. None if F3 refuses the data, as `caveats` then says.
         hubs: The most widely shared contacts, and the enterprises with the most relations.
         samples: The numbers of samples and positives, by split and date.
         obstacle: Why the data cannot be trained on, or None if it can.
@@ -40,7 +40,7 @@ class Summary:
     tables: pd.DataFrame
     findings: pd.DataFrame
     sizes: pd.DataFrame
-    derived: pd.DataFrame
+    derived: pd.DataFrame | None
     hubs: pd.DataFrame
     samples: pd.DataFrame
     obstacle: str | None
@@ -79,6 +79,10 @@ def summarise(
     caveats = leaks.undated_caveats(timeline, Schema.of(timeline, features, task))
     obstacle = None
     try:
+        derived = counts.derived_relations(timeline, snapshot)
+    except UserError as error:
+        derived, caveats = None, [str(error), *caveats]
+    try:
         prepared = prepare(timeline, features, task, protocol)
     except UserError as error:
         # Data that cannot be trained on is the data that most needs inspecting.
@@ -91,7 +95,7 @@ def summarise(
         tables=_contents(tables),
         findings=(tables.findings or Findings().table()).to_pandas(),
         sizes=counts.sizes(snapshot),
-        derived=counts.derived_relations(snapshot),
+        derived=derived,
         hubs=counts.hubs(timeline, snapshot, top),
         samples=_samples(windows),
         obstacle=obstacle,

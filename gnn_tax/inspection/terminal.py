@@ -29,8 +29,9 @@ def print_inspection(summary: Summary, top: int) -> None:
     section("Tables as read", summary.tables)
     section("Merged or set aside", _findings(summary.findings, top))
     section(f"Graph {summary.when}", _with_total(summary.sizes))
-    derived = summary.derived.assign(total=summary.derived.sum(axis=1)).reset_index()
-    section("Derived relations (ordered pairs; counted, not built)", _with_total(derived))
+    if summary.derived is not None:
+        derived = summary.derived.assign(total=summary.derived.sum(axis=1)).reset_index()
+        section("Derived relations (ordered pairs; counted, not built)", _with_total(derived))
     section("Largest hubs", summary.hubs)
     obstacle = [f"This data cannot be trained on as it is set up. {summary.obstacle}"] if summary.obstacle else []
     section("Samples", _windows(summary.samples), *obstacle)

@@ -1,5 +1,7 @@
 """Lists of varying length, held as one array and a pointer to where each list starts, as in a CSR matrix."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -20,6 +22,12 @@ def expand_ranges(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.
 def run_starts(ordered: np.ndarray) -> np.ndarray:
     """A mask of the values in `ordered` that differ from the one before, the first included."""
     return np.concatenate([np.ones(min(1, len(ordered)), bool), ordered[1:] != ordered[:-1]])
+
+
+def split_by_work(work: np.ndarray, budget: float) -> list[slice]:
+    """Cut some items into runs whose `work` adds up to about `budget`. An item with more than that ends its run."""
+    starts = np.flatnonzero(run_starts((np.cumsum(work) - work) // budget))
+    return [slice(*bounds) for bounds in pairwise([*starts.tolist(), len(work)])]
 
 
 def segment_max(values: np.ndarray, ptr: np.ndarray) -> np.ndarray:

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import make_inputs
 from gnn_tax.graph.days import to_day
 from gnn_tax.graph.timeline import Timeline
+from gnn_tax.inspection.summary import summarise
 from gnn_tax.ops import related
 from gnn_tax.samples.rows import Rows
 from gnn_tax.tables.build import make_tables
@@ -99,3 +101,47 @@ def test_two_huge_hubs_are_not_written_out():
     contact = np.stack([np.zeros(size, int), np.ones(size, int), 2 + np.arange(size) // 2], 1).ravel()
     totals = related.sum_over_links(np.repeat(np.arange(size), 3), contact, np.ones((1, size), np.int32))
     assert (totals == size - 1).all()
+
+
+def exact_sums(member, values):
+    tied = (member.astype(np.float32) @ member.T.astype(np.float32) > 0) & ~np.eye(len(member), dtype=bool)
+    return tied @ values
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sums_are_exact_with_overlapping_hubs_and_enterprises_of_many_contacts(seed, monkeypatch):
+    monkeypatch.setattr(related, "_MAX_HUBS", 3 + seed % 6)
+    monkeypatch.setattr(related, "_BLOCK", 500)
+    tables, table_of_sets = [], related._overcount_at_hubs
+    monkeypatch.setattr(related, "_overcount_at_hubs", lambda *given: tables.append(1) or table_of_sets(*given))
+    random = np.random.default_rng(seed)
+    member = random.random((400, 160)) < random.permutation(np.r_[np.full(7, 0.3), np.full(153, 0.01)])
+    member[:4] |= random.random((4, 160)) < 0.6
+    values = random.integers(0, 5, (400, 3)) / (1, 8)[seed % 2]
+    np.testing.assert_array_equal(related.sum_over_links(*member.nonzero(), values.T).T, exact_sums(member, values))
+    assert tables
+
+
+def test_twins_and_twenty_hubs_need_no_more_pairs_than_links(monkeypatch):
+    monkeypatch.setattr(related, "_MAX_MARKS", 0)
+    monkeypatch.setattr(related, "_MAX_STEPS", 100_000)
+    twins = related.sum_over_links(
+        np.repeat([0, 1], 15_000), np.tile(np.arange(15_000), 2), np.array([[1, 10, 100]], np.int32)
+    )
+    assert twins.tolist() == [[10, 1, 0]]
+    member = np.random.default_rng(0).random((20_000, 20)) < 0.3
+    found = related.sum_over_links(*member.nonzero(), np.ones((1, len(member)), np.int32))[0]
+    assert found[:50].tolist() == [max(member[:, row].any(1).sum() - 1, 0) for row in member[:50]]
+
+
+def test_a_worse_overlap_is_refused_by_the_contacts_names_and_can_still_be_inspected(monkeypatch):
+    monkeypatch.setattr(related, "_MAX_STEPS", 1000)
+    enterprise, contact = (np.random.default_rng(0).random((60, 12)) < 0.5).nonzero()
+    ids = np.array([f"e{number:02d}" for number in range(60)])
+    hubs = pd.DataFrame({"enterprise_id": ids[enterprise], "kind": "desk", "value": [f"hub{c}" for c in contact]})
+    links = pd.concat([hubs, pd.DataFrame({"enterprise_id": ids, "kind": "desk", "value": ids})])
+    tables = make_tables(enterprises=pd.DataFrame({"enterprise_id": ids}), links=links)
+    with pytest.raises(UserError, match=r"kind desk .* costliest are hub\d+(, hub\d+){4}\. "):
+        make_inputs(Timeline.from_tables(tables), "f3").frame(Rows.on("2020-01-01", np.arange(60)))
+    summary = summarise(tables)
+    assert summary.derived is None and "costliest are hub" in summary.caveats[0] and len(summary.hubs)
