@@ -1,4 +1,4 @@
-"""Prepared data on disk, shared by the jobs of a sweep. Nothing fitted is kept here."""
+"""Prepared data on disk, shared by the jobs of a sweep. No model, and nothing that one has fitted, is kept here."""
 
 import functools
 import json

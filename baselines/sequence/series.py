@@ -71,7 +71,7 @@ def _back_name(name: str, back: int) -> str:
 
 
 def _earlier_f1(inputs: Inputs, rows: Rows, earlier: dict[int, np.ndarray]) -> dict[str, np.ndarray | pd.Series]:
-    only_f1 = replace(inputs, schema=replace(inputs.schema, attributes={}, age=False, history={}))
+    only_f1 = replace(inputs, schema=replace(inputs.schema, attributes={}, age=False, history={}), f4=None)
     return {
         _back_name(name, back): column
         for back, day in earlier.items()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.strong.columns import QUANTIZATION_STEP, ColumnBlock, median_magnitude, signed_log
 from gnn_tax.encoders.categorical import category_codes, fit_vocabularies, target_encoding
 from gnn_tax.features.attributes import lag_name
+from gnn_tax.features.columns import QUANTIZATION_STEP, ColumnBlock, median_magnitude, signed_log
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.ops.contacts import quantize
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gnn_tax.baselines.strong.columns import signed_log
 from gnn_tax.encoders.categorical import target_encoding
 from gnn_tax.encoders.ordinal import OrdinalEncoder
+from gnn_tax.features.columns import signed_log
 
 _FOLDS = 5
 _MIN_STD = 0.1  # so that a column that is nearly always zero is not blown up

@@ -1,18 +1,22 @@
 """All the columns of `lightgbm_strong`."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gnn_tax.baselines.strong.attributes import AttributeScaler, history_summaries
-from gnn_tax.baselines.strong.columns import ColumnBlock
-from gnn_tax.baselines.strong.events import EventColumns, EventSummary
-from gnn_tax.baselines.strong.neighbours import NeighbourAggregator
+from gnn_tax.baselines.strong.events import EventColumns, EventSummary, KindSummary
+from gnn_tax.baselines.strong.neighbours import Blocks, NeighbourAggregator
 from gnn_tax.console import track
+from gnn_tax.features.columns import ColumnBlock
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.graph.snapshot import LABEL_KINDS
 from gnn_tax.samples.rows import Rows, Samples
+
+_MAX_PAIRS = 64  # of a kind of tie and a kind of event, each of which has some forty columns
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class StrongFeatures:
         small_contact: The most holders of a small contact.
         attributes_per_tie: The number of attributes that are averaged over each kind of tie.
         shared_categories: The number of categorical attributes by which like holders are found.
+        leading_events: The kinds of event that each kind of tie aggregates, or None for all.
     """
 
     events: dict[str, EventColumns]
@@ -32,6 +37,7 @@ class StrongFeatures:
     small_contact: int
     attributes_per_tie: int
     shared_categories: int
+    leading_events: list[str] | None = None
 
     @classmethod
     def fit(cls, inputs: Inputs, train: Samples, **settings: int) -> "StrongFeatures":
@@ -44,10 +50,15 @@ class StrongFeatures:
         """
         kinds = inputs.snapshot(int(train.day.max())).events_and_labels
         events = {kind: EventColumns.fit(inputs.event_attributes(kind, some.row)) for kind, some in kinds.items()}
-        return cls(events, AttributeScaler.fit(inputs.attributes(train.rows), train.label), **settings)
+        outcomes = [kind for kind in kinds if kind in (inputs.task.target, *LABEL_KINDS)]
+        others = sorted((kind for kind in kinds if kind not in outcomes), key=lambda kind: -len(kinds[kind].row))
+        room = max(_MAX_PAIRS // max(len(inputs.schema.links + inputs.schema.relations), 1), len(outcomes), 1)
+        leading = [*outcomes, *others][:room] if len(kinds) > room else None
+        scaler = AttributeScaler.fit(inputs.without_f4().attributes(train.rows), train.label)
+        return cls(events, scaler, leading_events=leading, **settings)
 
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
-        """For `rows` of `inputs`: the paper's columns, the summaries of `history`, and the graph's in float32."""
+        """For `rows` of `inputs`: its own `frame`, the summaries of `history`, and the graph's columns in float32."""
         paper = inputs.frame(rows)
         ours = ColumnBlock.concat(history_summaries(inputs, paper), len(rows)), self._graph(inputs, rows)
         frame = pd.concat([paper, *(pd.DataFrame(values, columns=names, copy=False) for names, values in ours)], axis=1)
@@ -59,29 +70,42 @@ class StrongFeatures:
     def _graph(self, inputs: Inputs, rows: Rows) -> ColumnBlock:
         names: list[str] = []
         values = np.empty((0, len(rows)), np.float32)
-        for day, positions in track(list(rows.by_day()), "Neighbourhoods"):
-            start = 0
-            for block in self._blocks(inputs, day, rows.enterprise[positions]):
-                end = start + len(block.names)
-                if end > len(names):  # the first date shows how many columns there are
-                    names += block.add_prefix("f3").names
-                    values.resize((end, len(rows)), refcheck=False)
-                values[start:end, _as_slice(positions)] = block.values.T
-                start = end
+        with ThreadPoolExecutor(2) as pool:  # each group in the making holds several arrays over all links
+            for day, positions in track(list(rows.by_day()), "Neighbourhoods"):
+                groups = pool.map(_compute, self._groups(inputs.without_f4(), day, rows.enterprise[positions]))
+                start = 0
+                for some, columns in (block for group in groups for block in group):
+                    end = start + len(some)
+                    if end > len(names):  # the first date shows how many columns there are
+                        names += some
+                        values.resize((end, len(rows)), refcheck=False)
+                    values[start:end, _as_slice(positions)] = columns
+                    start = end
         return ColumnBlock(names, values.T)
 
-    def _blocks(self, inputs: Inputs, day: int, enterprise: np.ndarray) -> Iterator[ColumnBlock]:
+    def _groups(self, inputs: Inputs, day: int, enterprise: np.ndarray) -> Iterator[tuple[str, Blocks]]:
         snapshot = inputs.snapshot(day)
-        events = EventSummary(inputs, snapshot, self.events)
+        kinds = [
+            KindSummary(inputs, kind, some, self.events[kind]) for kind, some in snapshot.events_and_labels.items()
+        ]
+        events = leading = EventSummary(kinds, snapshot)
         if inputs.features.own_events:
-            yield from (block.add_prefix("own") for block in events.own(enterprise))
+            yield "own", events.own(enterprise)
         if snapshot.links or snapshot.relations:
+            if self.leading_events is not None:
+                leading = EventSummary([kind for kind in kinds if kind.kind in self.leading_events], snapshot)
             frame = inputs.attributes(Rows.on(day, np.arange(len(snapshot.exists))))
             sizes = {name: len(texts) for name, texts in self.attributes.vocabularies.items() if len(texts) > 1}
             finest = sorted(sizes, key=lambda name: -sizes[name])[: self.shared_categories]
-            settings = self.small_contact, self.attributes_per_tie
-            aggregator = NeighbourAggregator(snapshot, enterprise, events, self.attributes.transform(frame), *settings)
-            yield from aggregator.blocks({name: frame[name].array.codes for name in finest})
+            settings = self.attributes.transform(frame), self.small_contact, self.attributes_per_tie
+            aggregator = NeighbourAggregator(snapshot, enterprise, events, leading, *settings)
+            yield from aggregator.groups({name: frame[name].array.codes for name in finest})
+
+
+def _compute(group: tuple[str, Blocks]) -> list[tuple[list[str], np.ndarray]]:
+    """The names and the values, `[num_columns, num_targets]`, of each block of a group."""
+    name, blocks = group
+    return [(block.add_prefix(f"f3_{name}").names, block.by_column()) for block in blocks]
 
 
 def _as_slice(positions: np.ndarray) -> np.ndarray | slice:

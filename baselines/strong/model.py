@@ -1,5 +1,6 @@
 """`lightgbm_strong`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,19 @@ from gnn_tax.baselines.boosting import Leaves, new_booster, parameters, read_boo
 from gnn_tax.baselines.strong.design import DesignEncoder, LinearInitScore
 from gnn_tax.baselines.strong.features import StrongFeatures
 from gnn_tax.baselines.strong.members import MEMBER_CONFIGS, MemberConfig, boost_until_best, member_weights
-from gnn_tax.baselines.strong.sampling import importance_sample
+from gnn_tax.baselines.strong.sampling import importance_sample, screen_columns
 from gnn_tax.console import track
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.models.base import Learned
-from gnn_tax.models.flat import FlatModel, check_has_columns, row_batches
+from gnn_tax.models.flat import FlatModel, check_has_columns
 from gnn_tax.models.storage import read_state
 from gnn_tax.output.files import write_json
 from gnn_tax.samples.rows import Rows, Samples
 from gnn_tax.settings import Count, Fraction, NonNegative, Positive, Whole
 from gnn_tax.training.context import Context
+
+_PLENTY = 10_000  # training rows of the rarer class
+_BATCH = 50_000  # rows that are encoded at a time
 
 
 @dataclass
@@ -35,6 +39,7 @@ class EnsembleState:
         linear: The initial score of the members that have `linear_init`.
         base_logit: The logit of the training base rate, which is the other members' initial score.
         weights: Each member's weight. They add up to 1.
+        screened: The positions of the matrix's columns that the trees may split, or None for all.
     """
 
     features: StrongFeatures
@@ -42,6 +47,7 @@ class EnsembleState:
     linear: LinearInitScore
     base_logit: float
     weights: list[float]
+    screened: list[int] | None = None
 
 
 @dataclass
@@ -73,11 +79,16 @@ class StrongLightGBM(FlatModel):
     - **Second hop:** events and attributes over two close ties, less the walks that return.
 
     Neighbours' categories enter as target encodings from the training rows. An enterprise's own events reach none of
-    its neighbourhood columns, not even as rounding error.
+    its neighbourhood columns, not even as rounding error. Beyond 64 pairs of a kind of tie and a kind of event, each
+    kind of tie aggregates only the target, the known labels and the commonest other kinds, which records
+    `event_kinds_cap`. Its own columns, close ties, the second hop and F3 still cover every kind.
+
+    With 10,000 training rows of each class, the data is *large*, and the ensemble scores the same with larger steps
+    and fewer columns.
 
     Args:
         members: The number of boosters. 1 is plain shallow trees, and more than 4 repeat the four with other seeds.
-        learning_rate: The shrinkage of each tree, above 0.
+        learning_rate: The shrinkage of each tree, above 0. None is 0.05, or 0.1 on large data.
         num_leaves: The most leaves of a shallow tree, 2 or more. The deeper have three and four times as many.
         min_data_in_leaf: The fewest training rows in a leaf, 0 or more.
         feature_fraction: The share of the columns that each tree may split, above 0 and up to 1.
@@ -85,7 +96,10 @@ class StrongLightGBM(FlatModel):
         lambda_l2: The L2 penalty on the leaves' values, 0 or more.
         linear_penalty: The regression's L2 penalty, which is scikit-learn's 1 / C. Above 0.
         max_trees: The most trees of one booster, 1 or more. Reaching it records `trees_cap`.
-        patience: The number of trees without improvement after which a booster stops, 1 or more.
+        patience: The number of trees without improvement after which a booster stops, 1 or more. None is 100, or 40 on
+            large data.
+        max_columns: On large data, the trees split only so many columns, those from which a pilot booster gains most,
+            which records `columns_cap`. The regression reads them all. 1 or more, or None to keep all.
         max_negatives: Beyond so many, negatives are sampled by how risky they look and weighted back, which records
             `negatives_cap`. 1 or more, or None to keep all.
         small_contact: A contact is *small* if at most so many enterprises hold it. 1 or more.
@@ -96,7 +110,7 @@ class StrongLightGBM(FlatModel):
     """
 
     members: Count = 4
-    learning_rate: Positive = 0.05
+    learning_rate: Positive | None = None
     num_leaves: Leaves = 6
     min_data_in_leaf: Whole = 20
     feature_fraction: Fraction = 0.3
@@ -104,7 +118,8 @@ class StrongLightGBM(FlatModel):
     lambda_l2: NonNegative = 50.0
     linear_penalty: Positive = 3000.0
     max_trees: Count = 5000
-    patience: Count = 100
+    patience: Count | None = None
+    max_columns: Count | None = 250
     max_negatives: Count | None = 200_000
     small_contact: Count = 10
     attributes_per_tie: Count = 16
@@ -118,28 +133,29 @@ class StrongLightGBM(FlatModel):
         return check_has_columns(self.state.features.frame(inputs, rows))
 
     def fit(self, inputs: Inputs, train: Samples, validation: Samples, context: Context) -> None:
-        data, linear = self._training_data(inputs, train, context)
+        is_large = np.bincount(train.label).min() >= _PLENTY
+        rate, patience = self.learning_rate or (0.1 if is_large else 0.05), self.patience or (40 if is_large else 100)
+        data, linear = self._training_data(inputs, train, self.max_columns if is_large else None, context)
         held_out, held_out_linear = self._validation_data(inputs, validation, data)
         self.boosters, logits, step = [], [], 0
         for number, member in enumerate(track(self._members(), "Training")):
             for dataset, init in ((data, linear), (held_out, held_out_linear)):
                 dataset.set_init_score(init if member.linear_init else np.full(len(init), self.state.base_logit))
-            booster = new_booster(self._parameters(member, context.seed * self.members + number), data, held_out)
-            booster, best = boost_until_best(booster, validation.label, self.max_trees, self.patience, context, step)
+            booster = new_booster(self._parameters(member, context.seed * self.members + number, rate), data, held_out)
+            booster, best = boost_until_best(booster, validation.label, self.max_trees, patience, context, step)
             step = int(context.facts["steps"])
             self.boosters.append(booster)
             logits.append(best)
         self.state.weights = member_weights(validation.label, logits)
+        context.validation_scores = expit(np.dot(self.state.weights, logits))
         context.facts["columns"] = len(self.state.design.ordinal.columns)
         context.facts["trees"] = ", ".join(str(booster.num_trees()) for booster in self.boosters)
         context.facts["member_weights"] = ", ".join(f"{weight:.2f}" for weight in self.state.weights)
 
     def score_frame(self, frame: pd.DataFrame) -> np.ndarray:
-        state, share, logits = self.state, self._linear_share(), []
-        for matrix in map(state.design.matrix, row_batches(frame)):
-            init = share * state.linear.logits(matrix) + (1 - share) * state.base_logit
-            logits.append(init + self._predict(matrix, raw_score=True))
-        return expit(np.concatenate(logits))
+        rows, linear = self._encode(frame)
+        share = self._linear_share()
+        return expit(share * linear + (1 - share) * self.state.base_logit + self._predict(rows, raw_score=True))
 
     def contributions(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         """SHAP values in log-odds, of the trees and the regression together.
@@ -151,7 +167,9 @@ class StrongLightGBM(FlatModel):
             The values, `[num_samples, num_columns]`, and the base value that they add to, `[num_samples]`.
         """
         state, share, matrix = self.state, self._linear_share(), self.state.design.matrix(frame)
-        values = self._predict(matrix, pred_contrib=True)
+        of_trees = self._predict(self._screened(matrix), pred_contrib=True)
+        values = np.zeros((len(matrix), matrix.shape[1] + 1))
+        values[:, [*(state.screened or range(matrix.shape[1])), -1]] = of_trees
         for number in range(matrix.shape[1]):
             values[:, number] += share * state.linear.term(matrix, number)
         base = values[:, -1] + share * state.linear.intercept + (1 - share) * state.base_logit
@@ -166,10 +184,14 @@ class StrongLightGBM(FlatModel):
         self.state = read_state(folder / "columns.json", EnsembleState)
         self.boosters = [read_booster(folder / f"trees{number}.txt") for number in range(self.members)]
 
-    def _training_data(self, inputs: Inputs, train: Samples, context: Context) -> tuple[lgb.Dataset, np.ndarray]:
+    def _training_data(
+        self, inputs: Inputs, train: Samples, max_columns: int | None, context: Context
+    ) -> tuple[lgb.Dataset, np.ndarray]:
         """Fit `state`, all but its weights. Returns the binned rows and their linear logits, and lets the matrix go."""
         settings = {name: getattr(self, name) for name in ("small_contact", "attributes_per_tie", "shared_categories")}
         features = StrongFeatures.fit(inputs, train, **settings)
+        if features.leading_events is not None:
+            context.facts["event_kinds_cap"] = len(features.leading_events)
         base_logit, weights = float(logit(train.label.mean())), np.ones(len(train))
         if self.max_negatives is not None and (train.label == 0).sum() > self.max_negatives:
             train, weights = importance_sample(inputs, train, self.max_negatives, context.seed)
@@ -181,21 +203,44 @@ class StrongLightGBM(FlatModel):
         linear = LinearInitScore.fit(matrix, train.label, weights, categorical, self.linear_penalty)
         self.state = EnsembleState(features, design, linear, base_logit, weights=[])
         binning = parameters(context.seed, max_bin=127, feature_pre_filter=False)
-        data = lgb.Dataset(matrix, train.label, weight=weights, categorical_feature=categorical, params=binning)
+        if max_columns is not None and matrix.shape[1] > max_columns:
+            self.state.screened = screened = screen_columns(matrix, train, weights, categorical, max_columns, binning)
+            categorical = [place for place, column in enumerate(screened) if column in categorical]
+            context.facts["columns_cap"] = max_columns
+        rows = self._screened(matrix)
+        data = lgb.Dataset(rows, train.label, weight=weights, categorical_feature=categorical, params=binning)
         return data.construct(), linear.logits(matrix)
 
     def _validation_data(self, inputs: Inputs, rows: Samples, data: lgb.Dataset) -> tuple[lgb.Dataset, np.ndarray]:
-        matrix = self.state.design.matrix(self.frame(inputs, rows.rows))
-        return data.create_valid(matrix, rows.label, params=data.params).construct(), self.state.linear.logits(matrix)
+        matrix, linear = self._encode(self.frame(inputs, rows.rows))
+        return data.create_valid(matrix, rows.label, params=data.params).construct(), linear
+
+    def _encode(self, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """What the trees read, row by row in memory as they read it, and the regression's logits."""
+        design = self.state.design
+        width = len(self.state.screened or self.state.linear.slopes)
+        rows, linear = np.empty((len(frame), width), np.float32), np.empty(len(frame))
+
+        def encode(first: int) -> None:
+            part = slice(first, first + _BATCH)
+            matrix = design.matrix(frame.iloc[part])
+            rows[part], linear[part] = self._screened(matrix), self.state.linear.logits(matrix)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(encode, range(0, len(frame), _BATCH)))
+        return rows, linear
+
+    def _screened(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix if self.state.screened is None else matrix.T[self.state.screened].T
 
     def _members(self) -> list[MemberConfig]:
         return [MEMBER_CONFIGS[number % len(MEMBER_CONFIGS)] for number in range(self.members)]
 
-    def _parameters(self, member: MemberConfig, seed: int) -> dict[str, Any]:
-        names = ("learning_rate", "min_data_in_leaf", "feature_fraction", "bagging_fraction", "lambda_l2")
+    def _parameters(self, member: MemberConfig, seed: int, learning_rate: float) -> dict[str, Any]:
+        names = ("min_data_in_leaf", "feature_fraction", "bagging_fraction", "lambda_l2")
         settings = {name: getattr(self, name) for name in names}
         shape = {"num_leaves": self.num_leaves * member.leaves_factor, "extra_trees": member.extra_trees}
-        return parameters(seed, bagging_freq=1, cat_smooth=50, **shape, **settings)
+        return parameters(seed, learning_rate=learning_rate, bagging_freq=1, cat_smooth=50, **shape, **settings)
 
     def _linear_share(self) -> float:
         """The total weight of the members that start from the regression."""

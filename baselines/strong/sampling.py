@@ -1,4 +1,6 @@
-"""Fewer training rows at almost no loss, where there are too many negatives to hold."""
+"""Fewer training rows and columns at almost no loss, where there are very many."""
+
+from typing import Any
 
 import lightgbm as lgb
 import numpy as np
@@ -37,6 +39,30 @@ def importance_sample(inputs: Inputs, train: Samples, negatives: int, seed: int)
     chance[~negative] = 1
     kept = random.random(len(train)) < chance
     return train[kept], 1 / chance[kept]
+
+
+def screen_columns(
+    matrix: np.ndarray, train: Samples, weights: np.ndarray, categorical: list[int], most: int, binning: dict[str, Any]
+) -> list[int]:
+    """The positions of the columns from which a pilot booster of deep trees gains most, ascending.
+
+    Args:
+        matrix: The training rows, `[num_rows, num_columns]`.
+        train: Their samples.
+        weights: Their sample weights, `[num_rows]`.
+        categorical: The positions of the categorical columns.
+        most: The number of columns to keep.
+        binning: LightGBM's parameters for the bins, and its seed.
+    """
+    settings = binning | {"num_leaves": 31, "learning_rate": 0.15, "lambda_l2": 50, "cat_smooth": 50}
+    settings |= {
+        "feature_fraction": 0.5,
+        "bagging_fraction": 0.5,
+        "bagging_freq": 1,
+        "bin_construct_sample_cnt": 50_000,
+    }
+    pilot = lgb.train(settings, lgb.Dataset(matrix, train.label, weight=weights, categorical_feature=categorical), 40)
+    return sorted(np.argsort(-pilot.feature_importance("gain"), kind="stable")[:most].tolist())
 
 
 def _pilot_risk(inputs: Inputs, train: Samples, random: np.random.Generator, seed: int) -> np.ndarray:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
 from gnn_tax.graph.snapshot import Links, Snapshot
-from gnn_tax.ops.contacts import drop_unshared, num_holders
+from gnn_tax.ops.contacts import num_holders
 
 _MAX_PAIRED = 6  # of an enterprise's shared contacts, the smallest so many are paired up
 
@@ -38,49 +37,9 @@ def confirmed_links(snapshot: Snapshot) -> Iterator[tuple[str, Links]]:
         yield name, paired[(kind[one] == number) | (kind[two] == number)]
 
 
-def split_by_category(links: Links, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split each shared contact into one for each category of its holders.
-
-    Args:
-        links: The links of one kind.
-        codes: Each enterprise's category, `[num_enterprises]`. An enterprise with -1 is like no other.
-
-    Returns:
-        The enterprise and the new contact of each link that is kept.
-    """
-    links = links[(num_holders(links.contact) > 1) & (codes[links.enterprise] >= 0)]
-    key = links.contact.astype(np.int64) << 32 | codes[links.enterprise]
-    return links.enterprise, np.unique(key, return_inverse=True)[1]
-
-
 def sibling_links(snapshot: Snapshot) -> Iterator[tuple[str, Links]]:
     """For each kind of relation in `snapshot`, either end as a contact, such as a parent that subsidiaries share."""
     for kind, relations in snapshot.relations.items():
         order = np.argsort(relations.target, kind="stable")
         yield f"{kind}_same_source", Links(relations.target, relations.source)[order]
         yield f"{kind}_same_target", Links(relations.source, relations.target)
-
-
-def close_ties(snapshot: Snapshot, small: int) -> sparse.csr_array:
-    """Count the relations and the small contacts that tie each two different enterprises.
-
-    Args:
-        snapshot: The graph on one date.
-        small: The most holders of a small contact.
-
-    Returns:
-        A symmetric matrix, `[num_enterprises, num_enterprises]`.
-    """
-    size = len(snapshot.exists)
-    ties = sparse.csr_array((size, size))
-    for relations in snapshot.relations.values():
-        directed = sparse.csr_array((np.ones(len(relations.source)), (relations.source, relations.target)), ties.shape)
-        ties += directed + directed.T
-    for links in snapshot.links.values():
-        enterprise, contact, holders = drop_unshared(links.enterprise, links.contact)
-        keep = (holders <= small)[contact]
-        incidence = sparse.csr_array((np.ones(keep.sum()), (enterprise[keep], contact[keep])), (size, len(holders)))
-        ties += incidence @ incidence.T
-    ties -= sparse.diags_array(ties.diagonal(), format="csr")
-    ties.eliminate_zeros()
-    return ties

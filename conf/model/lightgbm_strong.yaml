@@ -2,7 +2,7 @@
 name: lightgbm_strong
 _target_: gnn_tax.baselines.strong.model.StrongLightGBM
 members: 4
-learning_rate: 0.05
+learning_rate: null # 0.05, or 0.1 with 10,000 training positives
 num_leaves: 6
 min_data_in_leaf: 20
 feature_fraction: 0.3
@@ -10,7 +10,8 @@ bagging_fraction: 0.7
 lambda_l2: 50.0
 linear_penalty: 3000.0
 max_trees: 5000
-patience: 100
+patience: null # 100, or 40 with 10,000 training positives
+max_columns: 250 # that the trees split, with 10,000 training positives
 max_negatives: 200000
 small_contact: 10
 attributes_per_tie: 16

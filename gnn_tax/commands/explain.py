@@ -20,6 +20,7 @@ from gnn_tax.explain.contact_weight import contact_weights
 from gnn_tax.explain.explanation import Explanation, explain
 from gnn_tax.explain.figures import FORMATS, draw_columns, draw_contact_weights, draw_subgraph
 from gnn_tax.explain.text import cause_records, contact_weight_text, explanation_lines
+from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, to_date
 from gnn_tax.models.fitted import Fitted
@@ -86,6 +87,8 @@ def _notes(run: Run, fitted: Fitted, inputs: Inputs, day: int) -> list[str]:
         "The model was fitted on simulated data.": run.record["simulated"],
         "protocol=paper: the split was random, and scores run high.": run.record["protocol"] == "paper",
         "features.shuffle_links=true: these ties are random, not real.": fitted.features.shuffle_links,
+        KNOWN_LABELS_NOTE: fitted.features.known_labels,
+        "F4 is explained as columns, and keeps its values while ties and events are changed.": fitted.f4 is not None,
     }
     return [note for note, applies in notes.items() if applies]
 

@@ -1,6 +1,6 @@
 """Write prepared data for other programs. Nothing that exists is replaced.
 
-  gnn-tax export what=features out=features.parquet         every sample, with its split, label, F1, F2 and F3
+  gnn-tax export what=features out=features.parquet         every sample, with its split, label and F1 to F4
   gnn-tax export what=tables out=DIR [format=csv]           the cleaned tables, which data=tables reads
   gnn-tax export what=graph out=graph.pt as_of=2020-01-01   for HeteroData.from_dict(torch.load(...))
   gnn-tax export what=neo4j out=DIR as_of=2020-01-01        files for neo4j-admin, and Cypher for F3
@@ -20,6 +20,7 @@ from gnn_tax.commands.config import compose
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.export.neo4j import write_neo4j
+from gnn_tax.graph.brands import with_brand_links
 from gnn_tax.graph.days import UNDATED, to_date, to_day
 from gnn_tax.inspection.counts import snapshot_on
 from gnn_tax.output.files import new_output
@@ -68,7 +69,10 @@ def _features(config: Config, path: Path) -> bool:
     table, simulated = pa.Table.from_pandas(task.frame(), preserve_index=False), task.inputs.timeline.simulated
     # A column of nothing but nulls would otherwise lose its type.
     table = table.set_column(table.column_names.index("as_of"), "as_of", table["as_of"].cast(pa.date32()))
-    pq.write_table(table.replace_schema_metadata({"simulated": "true"} if simulated else None), path)
+    marks = {"simulated": simulated, "known_labels": task.inputs.features.known_labels}
+    pq.write_table(
+        table.replace_schema_metadata({mark: "true" for mark, holds in marks.items() if holds} or None), path
+    )
     return simulated
 
 
@@ -97,6 +101,7 @@ def _graph(config: Config, path: Path) -> bool:
 def _neo4j(config: Config, folder: Path) -> bool:
     day, features = _day(config), build_features(config)
     timeline, _ = load_timeline(build_source(config), default_cache())
+    timeline = with_brand_links(timeline) if features.brand_links else timeline
     write_neo4j(timeline, snapshot_on(timeline, day, features), folder)
     if timeline.simulated:
         mark_simulated(folder)

@@ -7,6 +7,7 @@ from gnn_tax.cache import default_cache
 from gnn_tax.commands.config import CommandLine, resolve_config
 from gnn_tax.commands.quoting import quote_if_needed, select_overrides
 from gnn_tax.errors import UserError
+from gnn_tax.graph.brands import BRAND
 from gnn_tax.graph.days import to_date
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.runs.config import build_source, build_task_settings
@@ -22,6 +23,7 @@ def expand_placeholders(line: CommandLine, overrides: list[str]) -> list[list[st
         return [overrides]
     # A mistake in any other setting is that job's alone.
     about_data = select_overrides(overrides, "data", "task", "experiment")
+    about_data += select_overrides(overrides, "features.brand_links")
     timeline, config = _read(line, tuple(item for item in about_data if item not in placeholders))
     jobs = [overrides]
     for override in placeholders:
@@ -36,8 +38,9 @@ def _read(line: CommandLine, overrides: tuple[str, ...]) -> tuple[Timeline, Conf
     return load_timeline(build_source(config), default_cache())[0], config
 
 
-def _all_but_one(timeline: Timeline, _: Config) -> list[str]:
-    kinds = [quote_if_needed(kind) for kind in sorted(timeline.links | timeline.relations)]
+def _all_but_one(timeline: Timeline, config: Config) -> list[str]:
+    derived = [BRAND] if config["features"].get("brand_links") else []
+    kinds = [quote_if_needed(kind) for kind in sorted({*timeline.links, *timeline.relations, *derived})]
     return [f"[{','.join(kind for kind in kinds if kind != left_out)}]" for left_out in kinds]
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gnn_tax.errors import UserError
-from gnn_tax.evaluation.ranking import Ranking, check_probabilities, check_scores, ratio
+from gnn_tax.evaluation.ranking import Ranking, check_probabilities, check_scores
+from gnn_tax.ops.sparse import ratio
 from gnn_tax.settings import Rate, validate
 
 RANKING_METRICS: dict[str, Callable[[Ranking], np.ndarray]] = {

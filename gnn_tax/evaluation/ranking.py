@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gnn_tax.errors import UserError
+from gnn_tax.ops.sparse import ratio
 
 
 def check_scores(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -99,9 +100,3 @@ class Ranking:
         inside = np.clip((places[..., None] - ahead) / np.maximum(tied, 1), 0, 1)
         found = np.vecdot(inside, self.positives)
         return ratio(found, places), ratio(found, total)
-
-
-def ratio(part: ArrayLike, whole: ArrayLike) -> np.ndarray:
-    """Divide `part` by `whole`, with NaN for 0 / 0 and no warning."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.divide(part, whole, dtype=np.float64)

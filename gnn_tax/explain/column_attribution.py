@@ -80,7 +80,7 @@ def attribute_black_box(field: ReceptiveField, rows: Rows, seed: int) -> ColumnA
     with_f3 = PerturbedInputs.of(field.inputs, field.snapshot).frame(rows[:1])
     if with_f3.shape[1] and abs(_score_isolated(field, with_f3)[0] - field.log_odds) < TOLERANCE:
         return _shap_and_lime(lambda mixed: _score_isolated(field, mixed), field.inputs.frame(rows), seed)
-    frame, effects = field.inputs.attributes(rows), []
+    frame, effects = field.inputs.attributes(rows, private=True), []
     for name, column in frame.items():
         background = column.iloc[1:].sort_values()
         if isinstance(column.dtype, pd.CategoricalDtype):

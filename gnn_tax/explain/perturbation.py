@@ -35,8 +35,8 @@ class PerturbedInputs(Inputs):
 
     @classmethod
     def of(cls, inputs: Inputs, graph: Snapshot, columns: pd.DataFrame | None = None) -> Self:
-        """Perturb `inputs` with `graph` and `columns`. The cache is dropped, since it belongs to the true graph."""
-        return cls(inputs.timeline, inputs.features, inputs.task, inputs.schema, None, columns, graph=graph)
+        """Perturb `inputs` with `graph` and `columns`. The cache belongs to the true graph, and F4 stays as it is."""
+        return cls(inputs.timeline, inputs.features, inputs.task, inputs.schema, None, inputs.f4, columns, graph=graph)
 
     def snapshot(self, day: DateLike) -> Snapshot:
         if as_day(day) != self.graph.day:
@@ -46,8 +46,8 @@ class PerturbedInputs(Inputs):
         relations = {kind: self.graph.relations[kind] for kind in self.schema.relations}
         return replace(self.graph, links=links, relations=relations)
 
-    def attributes(self, rows: Rows) -> pd.DataFrame:
-        return self._replace_columns(super().attributes(rows), rows)
+    def attributes(self, rows: Rows, private: bool = False) -> pd.DataFrame:
+        return self._replace_columns(super().attributes(rows, private), rows)
 
     def frame(self, rows: Rows) -> pd.DataFrame:
         return self._replace_columns(super().frame(rows), rows)

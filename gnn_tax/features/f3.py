@@ -23,7 +23,9 @@ def f3_names(ties: list[str], events: list[str], own_events: bool) -> list[str]:
     return names
 
 
-def f3_values(snapshot: Snapshot, enterprise: np.ndarray, own_events: bool, contacts: ByKind | None = None) -> np.ndarray:
+def f3_values(
+    snapshot: Snapshot, enterprise: np.ndarray, own_events: bool, contacts: ByKind | None = None
+) -> np.ndarray:
     r"""Count each enterprise's related enterprises and their events, exactly and without listing the pairs.
 
     Let :math:`\mathcal{N}_K(i)` be the distinct other enterprises that share a contact of kind :math:`K` with

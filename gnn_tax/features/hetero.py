@@ -11,16 +11,16 @@ from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Columns
 from gnn_tax.graph.days import FUTURE
 from gnn_tax.graph.hetero import ENTERPRISE, to_hetero_data
-from gnn_tax.graph.snapshot import macro_dates
+from gnn_tax.graph.snapshot import Snapshot, macro_dates
 from gnn_tax.samples.rows import Rows
 
 # By column, its categories in the order in which they became known. A later one can only be added at the end.
 Vocabularies = dict[str, pd.Index]
 
 
-def attributed_graph(inputs: Inputs, day: int) -> HeteroData:
-    """The snapshot of `inputs` on `day`, with the node attributes that `gnn_tax.hetero_data` lists."""
-    timeline, graph = inputs.timeline, to_hetero_data(inputs.snapshot(day))
+def attributed_graph(inputs: Inputs, snapshot: Snapshot) -> HeteroData:
+    """A `snapshot` of `inputs`, with the node attributes that `gnn_tax.hetero_data` lists."""
+    timeline, day, graph = inputs.timeline, snapshot.day, to_hetero_data(snapshot)
     enterprise = graph[ENTERPRISE].n_id.numpy()
     graph[ENTERPRISE].enterprise_id = timeline.ids.take(enterprise).to_pylist()
     attributes = inputs.attributes(Rows.on(day, enterprise))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from gnn_tax.features.attributes import Column, attribute_features, read_columns
 from gnn_tax.features.f3 import f3_names, f3_values
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.schema import Schema
+from gnn_tax.graph.brands import with_brand_links
 from gnn_tax.graph.days import UNDATED, DateLike, as_day
 from gnn_tax.graph.shuffle import permute_ties
 from gnn_tax.graph.snapshot import LABEL_KINDS, Snapshot, visible_events, visible_links, visible_relations
@@ -26,6 +28,9 @@ from gnn_tax.hashing import digest
 from gnn_tax.samples.rows import Rows
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.tables.limits import require_memory
+
+if TYPE_CHECKING:
+    from gnn_tax.features.f4.store import F4Store
 
 _MIN_ROWS_TO_CACHE = 20_000  # rows
 _MIN_CELLS_TO_CHECK = 10_000_000  # cells
@@ -48,6 +53,7 @@ class Inputs:
         task: The task's settings, which say when labels and indicators become known.
         schema: The kinds and columns that are shown.
         cache: The folder that keeps prepared arrays, and the fingerprint of the data. None keeps nothing.
+        f4: Gives the columns of `features.extra` and `features.known_labels`, or is None if there are none.
     """
 
     timeline: Timeline
@@ -55,6 +61,11 @@ class Inputs:
     task: TaskSettings
     schema: Schema
     cache: tuple[Path, str] | None = None
+    f4: "F4Store | None" = None
+
+    def without_f4(self) -> Self:
+        """The same inputs with no F4 column."""
+        return self if self.f4 is None else replace(self, f4=None)
 
     @property
     def f3_names(self) -> list[str]:
@@ -86,21 +97,23 @@ class Inputs:
         )
         return permute_ties(snapshot, self.features.shuffle_seed) if self.features.shuffle_links else snapshot
 
-    def attributes(self, rows: Rows) -> pd.DataFrame:
-        """Return the F1 and F2 columns, unscaled, `[num_rows, num_columns]`.
+    def attributes(self, rows: Rows, private: bool = False) -> pd.DataFrame:
+        """Return the F1, F2 and F4 columns, unscaled, `[num_rows, num_columns]`.
 
         `f1_NAME` is an indicator of the region, `f2_NAME` an attribute, `f2_enterprise_age` the years since `founded`,
-        and `f2_NAME_lag1`, `f2_NAME_lag2` and so on a column of `history`, newest first. Numbers are float64 with NaN
-        for empty. Text is categorical, with the categories in no fixed order.
+        and `f2_NAME_lag1`, `f2_NAME_lag2` and so on a column of `history`, newest first. `f4_NAME` is a graph feature.
+        Numbers are floats with NaN for empty. Text is categorical, with the categories in no fixed order.
 
         Args:
             rows: The enterprises and their dates.
+            private: Whether to add the F4 columns that an enterprise may read but must not send, since they hold its
+                neighbours' known labels, or their events under `own_events=false`.
         """
         self._require_memory(rows)
-        return _frame(self._attributes(rows), len(rows))
+        return _frame([*self._attributes(rows), *(self.f4.columns(rows, private) if self.f4 else ())], len(rows))
 
     def frame(self, rows: Rows) -> pd.DataFrame:
-        """Return the columns of `attributes` and then those of F3, `[num_rows, num_columns]`.
+        """Return the columns of F1, F2, F3 and F4, `[num_rows, num_columns]`.
 
         For each kind K of tie and E of event, `f3_K_related` counts the distinct related enterprises, `f3_K_E_total`
         their events, and `f3_K_E_mean` is that total over their number. `f3_own_E_total` counts the enterprise's own.
@@ -111,8 +124,10 @@ class Inputs:
         """
         names = self.f3_names
         self._require_memory(rows, len(names))
-        values = self.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
-        return _frame([*self._attributes(rows), *zip(names, values, strict=True)], len(rows))
+        alike = replace(self, features=replace(self.features, extra=(), known_labels=False), f4=None)
+        values = alike.cached("f3", rows, lambda: self._f3(rows, len(names))) if names else np.empty(0)
+        f4 = self.f4.columns(rows, private=True) if self.f4 else ()
+        return _frame([*self._attributes(rows), *zip(names, values, strict=True), *f4], len(rows))
 
     def order_events(self, kind: str, rows: np.ndarray) -> np.ndarray:
         """The events that stand at the positions `rows` of one `kind`, in an order that no hidden column decides.
@@ -152,12 +167,12 @@ class Inputs:
             rows: The rows that the array describes. Nothing is kept for fewer than 20,000.
             compute: The function that makes the array, which must hold nothing fitted.
         """
-        if self.cache is None or len(rows) < _MIN_ROWS_TO_CACHE:
+        if self.cache is None or len(rows) < _MIN_ROWS_TO_CACHE or (f4 := self.f4.key if self.f4 else "") is None:
             return compute()
         root, fingerprint = self.cache
         rows_digest = hashlib.sha256(np.stack([rows.enterprise, rows.day]).astype(np.int32).data).hexdigest()
         return cached_array(
-            root, digest(name, fingerprint, self.features, self.task, self.schema, rows_digest), compute
+            root, digest(name, fingerprint, self.features, self.task, self.schema, f4, rows_digest), compute
         )
 
     def _require_memory(self, rows: Rows, f3_columns: int = 0) -> None:
@@ -209,7 +224,7 @@ def make_inputs(
     cache: tuple[Path, str] | None = None,
     day: int = UNDATED,
 ) -> Inputs:
-    """Make the inputs that show a timeline under a feature set.
+    """Make the inputs that show a timeline under a feature set, without F4, which needs the training samples.
 
     Args:
         timeline: The data.
@@ -220,6 +235,7 @@ def make_inputs(
         day: The last training date. Kinds that first appear on or after it are hidden.
     """
     features, task = FeatureSet.named(features), (task or TaskSettings()).for_protocol(protocol)
+    timeline = with_brand_links(timeline) if features.brand_links else timeline
     return Inputs(timeline, features, task, Schema.of(timeline, features, task, day, protocol), cache)
 
 

@@ -99,13 +99,14 @@ class Schema:
             dates = date_columns(name, table)
             return {column: kind for column, kind in _columns(name, table, *also).items() if column not in dates}
 
-        enterprises, relations = timeline.enterprises, seen(timeline.relations, "start", features.links)
+        enterprises, ties = timeline.enterprises, features.links if features.f3_ties else ()
+        relations = seen(timeline.relations, "start", ties)
         return cls(
             macro=usable("macro", timeline.macro) if features.f1 else {},
             attributes=usable("enterprises", enterprises, "region") if features.f2 else {},
             age=features.f2 and "founded" in enterprises.column_names,
             history=usable("history", timeline.history) if features.f2 else {},
-            links=seen(timeline.links, "start", features.links),
+            links=seen(timeline.links, "start", ties),
             relations=relations,
             events={kind: usable("events", known(kind)) for kind in seen(timeline.events, "date", features.events)},
             labels=dated_labels and features.f3 and (features.events is None or task.target in features.events),

@@ -59,7 +59,7 @@ class Timeline:
         """Encode and sort the validated `tables`."""
         links, relations, events = map(_by_kind, (tables.links, tables.relations, tables.events))
         with ThreadPoolExecutor() as pool:  # Arrow and NumPy sort without holding the interpreter
-            coded = dict(zip(links, pool.map(_code_links, links.values()), strict=True))
+            coded = dict(zip(links, pool.map(code_links, links.values()), strict=True))
         return cls(
             enterprises=_code_attributes("enterprises", tables.enterprises, "region"),
             links={kind: edges for kind, (edges, _) in coded.items()},
@@ -179,7 +179,8 @@ def _validity(table: pa.Table) -> dict[str, np.ndarray]:
     return {"start": to_days(table, "valid_from", PAST), "end": to_days(table, "valid_to", FUTURE)}
 
 
-def _code_links(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+def code_links(table: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """From the rows of one kind of link in `table` to its part of `Timeline.links` and of `Timeline.contacts`."""
     values = _sorted_codes(table["value"])
     enterprise, contact = _rows(table, "enterprise_id"), values.indices.to_numpy()
     order = np.argsort(enterprise.astype(np.int64) << 32 | contact)

@@ -5,6 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE
+from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import PAST
 from gnn_tax.graph.snapshot import is_undirected
@@ -18,7 +20,22 @@ SUSPECT_AUC = 0.9
 
 def caveats(task: Task) -> list[str]:
     """Sentences on what may leak in `task`, for a run's record. They cover only what its features let a model see."""
-    return undated_caveats(task.inputs.timeline, task.inputs.schema) + suspect_columns(task)
+    inputs = task.inputs
+    schema = inputs.f4.graph.schema if inputs.f4 else inputs.schema
+    return _f4_caveats(inputs) + undated_caveats(inputs.timeline, schema) + suspect_columns(task)
+
+
+def _f4_caveats(inputs: Inputs) -> list[str]:
+    if (f4 := inputs.f4) is None:
+        return []
+    sentences = [KNOWN_LABELS_NOTE] * inputs.features.known_labels
+    if inputs.features.links == ():
+        sentences.append(
+            "F4 sees no tie, as features.links=[]. To keep them from F3 alone, use features.f3_ties=false."
+        )
+    if empty := [name for name in inputs.features.f4 if not f4.column_names([name])]:
+        sentences.append(f"No column comes of {', '.join(empty)}, for lack of the ties or events to read.")
+    return sentences
 
 
 def undated_caveats(timeline: Timeline, schema: Schema) -> list[str]:
@@ -53,7 +70,7 @@ def _start_days(ties: pa.Table) -> np.ndarray:
 
 
 def suspect_columns(task: Task) -> list[str]:
-    """Sentences on the F1 and F2 columns of `task` that all but give away the label, judged on some training rows."""
+    """Sentences on the attributes and F4 of `task` that all but give away the label, judged on training rows."""
     train, random = task.splits.train, np.random.default_rng(0)
     classes = [np.flatnonzero(train.label == label) for label in (0, 1)]
     if min(map(len, classes)) < FEWEST_PER_CLASS:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gnn_tax.errors import UserError
+from gnn_tax.features.f4.store import graph_view
 from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.inputs import make_inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_date, to_day
 from gnn_tax.graph.timeline import Timeline
@@ -72,8 +74,9 @@ def summarise(
     enterprise, top = validate("enterprise", enterprise, str | None), validate("top", top, Count)
     protocol = validate("protocol", protocol, Protocol)
     features, task = features or FeatureSet(), task or TaskSettings()
+    features = graph_view(features) if features.f4 else features  # what F4 reads is counted, and none of it is computed
     day = UNDATED if as_of is None else to_day(as_of)
-    timeline = Timeline.from_tables(tables)
+    timeline = make_inputs(Timeline.from_tables(tables), features).timeline
     snapshot = counts.snapshot_on(timeline, day, features)
     neighbourhood = None if enterprise is None else find_neighbourhood(timeline, snapshot, enterprise, top)
     caveats = leaks.undated_caveats(timeline, Schema.of(timeline, features, task))

@@ -13,9 +13,10 @@ from gnn_tax.features.attributes import AGE, YEAR, latest_macro_rows, read_colum
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import FUTURE, PAST, UNDATED
 from gnn_tax.graph.snapshot import Snapshot
-from gnn_tax.ops.ragged import run_starts
+from gnn_tax.ops.ragged import expand_ranges, run_starts
 from gnn_tax.ops.tensor.temporal import TemporalIndex
 from gnn_tax.samples.rows import Rows
+from gnn_tax.tables.limits import require_memory
 
 _ENCODED_ROWS = 250_000
 
@@ -60,7 +61,7 @@ class SnapshotAttributes:
 
     def __init__(self, inputs: Inputs, encoder: FrameEncoder, snapshot: Snapshot, device: Device) -> None:
         def read(rows: np.ndarray) -> pd.DataFrame:
-            return inputs.attributes(Rows(rows, np.where(rows < 0, PAST, snapshot.day)))
+            return inputs.attributes(Rows(rows, np.where(rows < 0, PAST, snapshot.day)), private=True)
 
         rows, position = np.flatnonzero(snapshot.exists), np.full(len(snapshot.exists), -1, np.int32)
         position[rows] = np.arange(len(rows))
@@ -74,7 +75,7 @@ class SnapshotAttributes:
 class EnterpriseAttributes:
     """`Inputs.attributes` under an encoder, for any enterprise on any of some days.
 
-    The register, the ages, `macro` and `history` are each encoded as a table, and a node is one row of each.
+    The register, the ages, `macro`, `history` and F4 are each encoded as a table, and a node is one row of each.
 
     Args:
         inputs: The data.
@@ -95,6 +96,8 @@ class EnterpriseAttributes:
             self._add_macro()
         if inputs.schema.history:
             self._add_history()
+        if inputs.f4:
+            self._add_f4()
         parts = [table.encoder for table, _ in self._tables]
         self._number_order = self._order([name for part in parts for name in part.number_names], encoder.number_names)
         self._code_order = self._order([name for part in parts for name in part.vocabularies], [*encoder.vocabularies])
@@ -160,6 +163,22 @@ class EnterpriseAttributes:
         stop = self._history.search(enterprise, self._day.index_select(0, date))
         return (stop - 1).masked_fill_(stop == self._history.first(enterprise), -1)
 
+    def _add_f4(self) -> None:
+        """It differs on every date, so it has a row for each enterprise on each."""
+        inputs, founded = replace(_only(self._inputs), f4=self._inputs.f4), self._inputs.timeline.founded
+        by_age = np.argsort(founded, kind="stable")
+        count = np.searchsorted(founded[by_age], self._days)
+        width = sum(name.startswith("f4_") for name, _ in self._encoder.number_names)
+        work = f"Giving a GNN {width:,} F4 columns of {len(founded):,} enterprises on {len(count):,} dates"
+        require_memory(int(count.sum()) * (4 * width + 32), work, "Use fewer dates or features, or model=contagion")
+        place, date = expand_ranges(np.zeros_like(count), count)
+        rows = Rows(np.r_[by_age[place], 0], np.r_[self._days[date], PAST])  # the last serves row -1
+        self._f4_place, self._f4_first = self._tensor(np.argsort(by_age)), self._tensor(np.cumsum(count) - count)
+        self._add(lambda some: inputs.attributes(rows[some], private=True), np.arange(len(place)), self._f4_row)
+
+    def _f4_row(self, enterprise: Tensor, date: Tensor) -> Tensor:
+        return self._f4_first.index_select(0, date) + self._f4_place.index_select(0, enterprise)
+
     def _add(
         self, read: Callable[[np.ndarray], pd.DataFrame], rows: np.ndarray, find: Callable[[Tensor, Tensor], Tensor]
     ) -> None:
@@ -174,6 +193,6 @@ class EnterpriseAttributes:
 
 
 def _only(inputs: Inputs, **columns: dict[str, str]) -> Inputs:
-    """`inputs` with no F1 or F2 but some `columns` of its schema."""
+    """`inputs` with no F1, F2 or F4 but some `columns` of its schema."""
     shown: dict = {"macro": {}, "attributes": {}, "age": False, "history": {}} | columns
-    return replace(inputs, schema=replace(inputs.schema, **shown))
+    return replace(inputs, schema=replace(inputs.schema, **shown), f4=None)

@@ -37,7 +37,7 @@ class TemporalLoader:
         batch_size: The number of samples in a batch, 1 or more. The last may have fewer.
         shuffle: Whether each pass draws its order and its neighbours afresh, from torch's generator.
         disjoint: Whether each sample has a subgraph of its own. If not, the samples of one date share their nodes,
-            which is far cheaper on a dense graph. That is not done where each must be kept from its own events.
+            which is far cheaper on a dense graph. That is not done where each must be kept from its own outcomes.
         one_hot: Whether enterprises have `x`. Their `numbers`, `category` and `degrees` hold the same for less.
 
     Attributes:
@@ -57,7 +57,7 @@ class TemporalLoader:
         self.graph, self.one_hot, self.hops = graph, one_hot, _fanouts_by_hop(num_neighbors, graph.edge_types)
         self.batch_size, self.shuffle = validate("batch_size", batch_size, Count), validate("shuffle", shuffle, bool)
         self.disjoint = validate("disjoint", disjoint, bool) or bool(
-            graph.event_kinds and not graph.inputs.features.own_events
+            len(graph.private_columns) or (graph.event_kinds and not graph.inputs.features.own_events)
         )
         self._enterprise = torch.tensor(rows.enterprise, dtype=torch.long, device=graph.device)
         self._date = graph.dates(rows.day)
@@ -123,7 +123,7 @@ def whole_graph(graph: TemporalGraph, day: int, splits: Splits) -> HeteroData:
     sampler = SubgraphSampler(graph, enterprise, date.expand(len(enterprise)), torch.zeros_like(enterprise).bool())
     for _ in range(2):
         sampler.expand([-1] * len(graph.edge_types))
-    data = _encode(graph, sampler, one_hot=True)
+    data = _encode(graph, sampler, one_hot=True, private=False)
     y = np.full(len(present), -1, np.float32)
     for name, samples in of_day.items():
         mask = np.zeros_like(present)
@@ -145,8 +145,8 @@ def check_device(device: torch.device | str) -> torch.device:
     return found
 
 
-def _encode(graph: TemporalGraph, sampler: SubgraphSampler, one_hot: bool) -> HeteroData:
-    """All subgraphs as one graph, with its features."""
+def _encode(graph: TemporalGraph, sampler: SubgraphSampler, one_hot: bool, private: bool = True) -> HeteroData:
+    """All subgraphs as one graph, with its features. The samples keep their `private` columns or lose them too."""
     data, dates = HeteroData(), {}
     for name, keys in sampler.keys.items():
         node, dates[name] = keys & NODE, sampler.date_of(keys)
@@ -154,6 +154,8 @@ def _encode(graph: TemporalGraph, sampler: SubgraphSampler, one_hot: bool) -> He
         store.update(graph.node_features(name, node, dates[name], sampler.num_nodes[ENTERPRISE][0]))
         store.n_id = graph.event_rows[name].index_select(0, node) if name in graph.event_kinds else node
     enterprises = data[ENTERPRISE]
+    if not private:
+        graph.hide_private_columns(enterprises.numbers)
     if one_hot:
         hot = graph.encoder.attributes.one_hot(enterprises.category, _ONE_HOT_CATEGORIES)
         x = torch.cat([enterprises.numbers, hot, enterprises.degrees], 1)

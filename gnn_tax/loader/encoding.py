@@ -45,7 +45,7 @@ class GraphEncoder:
     @classmethod
     def fit(cls, inputs: Inputs, train: Rows) -> "GraphEncoder":
         """Take the kinds that `inputs` allows, and fit the encoders on the rows of `train`."""
-        attributes = FrameEncoder.fit(inputs.attributes(train[:: 1 + len(train) // _FITTED_ROWS]))
+        attributes = FrameEncoder.fit(inputs.attributes(train[:: 1 + len(train) // _FITTED_ROWS], private=True))
         return cls(inputs.schema.links, inputs.schema.relations, fit_event_encoders(inputs, train), attributes)
 
     @property

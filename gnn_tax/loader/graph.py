@@ -31,6 +31,10 @@ class TemporalGraph(TemporalAdjacency):
         device: Where the graph is kept.
         shared_only: Whether to leave out a link while no other enterprise holds its contact. It still counts among its
             enterprise's `degrees`.
+
+    Attributes:
+        private_columns: Those of an enterprise's `numbers` that only a sample has. Its neighbours' values there would
+            give away its label or its hidden events, so each sample needs a subgraph of its own.
     """
 
     def __init__(
@@ -38,6 +42,12 @@ class TemporalGraph(TemporalAdjacency):
     ) -> None:
         self.encoder = encoder
         super().__init__(inputs, days, device, shared_only)
+        private = set(inputs.f4.column_names(inputs.f4.private)) if inputs.f4 else set()
+        names = encoder.attributes.number_names
+        self.private_columns = self._tensor(np.flatnonzero([name in private for name, _ in names]))
+        self._empty = self._tensor(
+            np.array([part == "empty" for name, part in names if name in private]), torch.float32
+        )
 
     def edge_features(self, edge: Tensor, date: Tensor) -> Tensor:
         """The `edge_attr` of each `edge` on its `date`, `[num_edges, EDGE_CHANNELS]`."""
@@ -64,7 +74,13 @@ class TemporalGraph(TemporalAdjacency):
             age = self.today.index_select(0, date) - dated.index_select(0, node)
             return {"x": torch.cat([decay_weights(age.float()), numbers, table.encoder.one_hot(codes)], 1)}
         numbers, codes = self._attributes.gather(node, date)
+        if len(self.private_columns):
+            self.hide_private_columns(numbers[samples:])
         return {"numbers": numbers, "category": codes.long(), "degrees": self._enterprise_degrees(node, date, samples)}
+
+    def hide_private_columns(self, numbers: Tensor) -> None:
+        """Empty the `private_columns` of some enterprises' `numbers`, in place."""
+        numbers[:, self.private_columns] = self._empty
 
     def _enterprise_degrees(self, node: Tensor, date: Tensor, samples: int) -> Tensor:
         """Logarithms of what a mean over neighbours would lose: decayed counts, degrees and summed weights."""

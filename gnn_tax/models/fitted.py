@@ -15,9 +15,12 @@ import pandas as pd
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.calibration import Platt
-from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.f4.state import F4State
+from gnn_tax.features.f4.store import F4Store
+from gnn_tax.features.feature_set import KNOWN_LABELS, KNOWN_LABELS_NOTE, FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
+from gnn_tax.graph.brands import with_brand_links
 from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
 from gnn_tax.models.base import Model
 from gnn_tax.models.forecast import first_forecast, recorded_years, require_current
@@ -47,6 +50,7 @@ class Fitted:
         validation_scores: The raw scores of those rows, kept so that they are not computed twice. They are not saved.
         first_forecast: The first day number on which a score is a forecast. The fit has seen earlier days' outcomes.
         recorded_years: How many years of past outcomes its validation rows were shown.
+        f4: What was fitted for its graph features, if it has any.
     """
 
     model: Model
@@ -57,23 +61,27 @@ class Fitted:
     validation_scores: np.ndarray | None = None
     first_forecast: int | None = None
     recorded_years: int = 0
+    f4: F4State | None = None
 
     def inputs(self, data: Data, cache: Path | str | None = None) -> Inputs:
         """Show any data as this model was fitted to see it. Data that lacks one of its columns is refused.
 
         Args:
             data: A source, or tables in memory.
-            cache: A folder in which a source's tables and F3 columns are kept.
+            cache: A folder in which a source's tables and F3 and F4 columns are kept.
         """
-        if isinstance(data, Source) and "published" in self.schema.macro:  # an indicator, to a model of format 1
-            data = data.with_types({"macro": {"published": self.schema.macro["published"]}})
+        schema = self.f4.description.schema if self.f4 else self.schema  # which has all that the other has
+        if isinstance(data, Source) and "published" in schema.macro:  # an indicator, to a model of format 1
+            data = data.with_types({"macro": {"published": schema.macro["published"]}})
         timeline, cache_entry = load_timeline(data, cache)
-        if isinstance(data, Source) and (types := self.schema.mistyped(timeline)):
+        if isinstance(data, Source) and (types := schema.mistyped(timeline)):
             # A column's type is guessed from all its cells, so rows of a later date could otherwise change a score.
             guessed, (timeline, cache_entry) = timeline, load_timeline(data.with_types(types), cache)
-            self.schema.refuse_emptied(guessed, timeline)
-        self.schema.check(timeline)
-        return Inputs(timeline, self.features, self.task, self.schema, cache_entry)
+            schema.refuse_emptied(guessed, timeline)
+        timeline = with_brand_links(timeline) if self.features.brand_links else timeline
+        schema.check(timeline)
+        inputs = Inputs(timeline, self.features, self.task, self.schema, cache_entry)
+        return replace(inputs, f4=F4Store(inputs, self.f4)) if self.f4 else inputs
 
     def day(self, as_of: DateLike | None) -> int:
         """The day number of `as_of`. None stands for the date of a model that was fitted on undated labels."""
@@ -103,7 +111,9 @@ class Fitted:
             day: The day number to score on. A training date needs fewer years behind it, as it had in the fit.
             observed_until: The user's word for the last day on which target events were fully recorded.
         """
-        require_current(inputs, day, 0 if self.is_in_sample(day) else self.recorded_years, observed_until)
+        require_current(
+            _showing_outcomes(inputs), day, 0 if self.is_in_sample(day) else self.recorded_years, observed_until
+        )
 
     def predict(
         self,
@@ -136,12 +146,15 @@ class Fitted:
             )
         # One date's features are quick to compute and seldom wanted again, so only the tables are cached.
         inputs = replace(self.inputs(data, cache), cache=None)
+        inputs = replace(inputs, f4=F4Store(inputs, self.f4)) if self.f4 else inputs
         rows = active_enterprises(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
         self.require_current(inputs, day, observed_until)
         if inputs.timeline.simulated:
             echo("The enterprises are simulated.")
+        if self.features.known_labels:
+            echo(KNOWN_LABELS_NOTE)
         raw = self.raw_scores(inputs, rows)
         order = np.argsort(-raw, kind="stable")
         return sample_keys(inputs.timeline, rows[order]).to_pandas().assign(score=self.calibration(raw[order]))
@@ -151,6 +164,8 @@ class Fitted:
         folder, kind = Path(folder).expanduser(), type(self.model)
         folder.mkdir(parents=True, exist_ok=True)
         self.model.save(folder)
+        if self.f4:
+            self.f4.save(folder)
         description = {
             "class": f"{kind.__module__}.{kind.__qualname__}",
             "settings": constructor_arguments(self.model),
@@ -178,12 +193,14 @@ class Fitted:
         if not (isinstance(kind, type) and issubclass(kind, Model)):
             raise UserError(f"{folder} holds a {saved['class']}, and no such model can be imported. Check PYTHONPATH.")
         model, device = kind(**saved["settings"]), resolve_device(device, kind.cpu_only)
+        features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
         with _report_damage(folder):
             model.load(folder, device)
-        features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
+            tables = [name for name in features.f4 if name in ("spectral", KNOWN_LABELS)]
+            f4 = F4State.load(folder, tables) if features.f4 else None
         first = to_day(saved["first_forecast"]) if saved.get("first_forecast") else None
         schema, calibration = Schema(**saved["schema"]), Platt(**saved["calibration"])
-        return cls(model, features, task, schema, calibration, None, first, saved.get("recorded_years", 0))
+        return cls(model, features, task, schema, calibration, None, first, saved.get("recorded_years", 0), f4)
 
 
 @contextmanager
@@ -241,11 +258,20 @@ def fit_unchecked(model: Model, task: Task, context: Context) -> Fitted:
     context.device = resolve_device(context.device)
     check_memory(model, task, context.device)
     inputs, validation = task.inputs, task.splits.validation
+    context.validation_scores = None  # a context may serve several fits
     model.fit(inputs, task.splits.train, validation, context)
-    raw = _score(model, inputs, validation)
+    # A subclass from outside may score otherwise than the fit that it inherits.
+    known = None if model.runs_outside_code else context.validation_scores
+    raw = _score(model, inputs, validation) if known is None else known
     first = first_forecast(validation.day, inputs.task, task.protocol)
-    calibration, years = Platt.fit(validation.label, raw), recorded_years(inputs, first)
-    return Fitted(model, inputs.features, inputs.task, inputs.schema, calibration, raw, first, years)
+    calibration, years = Platt.fit(validation.label, raw), recorded_years(_showing_outcomes(inputs), first)
+    f4 = inputs.f4.state if inputs.f4 else None
+    return Fitted(model, inputs.features, inputs.task, inputs.schema, calibration, raw, first, years, f4)
+
+
+def _showing_outcomes(inputs: Inputs) -> Inputs:
+    """The inputs through which a model may learn of past outcomes. F4 may read them even without F3."""
+    return inputs.f4.graph if inputs.f4 and inputs.f4.may_read_events else inputs
 
 
 def require_independent_rows(fitted: Fitted, task: Task) -> None:

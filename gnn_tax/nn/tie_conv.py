@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import OptTensor
 
 from gnn_tax.nn.linear import CenteredLinear, LinearEnsemble
 
@@ -36,25 +37,28 @@ class TieConv(MessagePassing):
         self.receiver = LinearEnsemble(in_channels, hidden_channels, k=k, gain=0.3)
         self.mix = LinearEnsemble(hidden_channels, hidden_channels, k=k)
 
-    def forward(self, x: Tensor, edge_attr: Tensor, index: Tensor) -> Tensor:
+    def forward(self, x: Tensor, edge_attr: Tensor, index: Tensor, edge_weight: OptTensor = None) -> Tensor:
         """Pass the messages.
 
         Args:
             x: The receivers' states, `[num_nodes, k, in_channels]`.
             edge_attr: The ties' features, `[num_ties, edge_dim]`.
             index: Each tie's receiver, `[num_ties]`.
+            edge_weight: How many times each tie counts in the sums, `[num_ties]`. None is once.
 
         Returns:
             `[num_nodes, k, out_channels]`.
         """
         edge_index = torch.stack([torch.arange(len(index), device=index.device), index])
         receivers = self.receiver(x).contiguous()
-        sums = self.propagate(edge_index, x=(None, receivers), edge_attr=edge_attr, size=(len(index), len(x)))
+        size = len(index), len(x)
+        sums = self.propagate(edge_index, x=(None, receivers), edge_attr=edge_attr, edge_weight=edge_weight, size=size)
         gates, messages = sums[..., :1], sums[..., 1:]
         return torch.cat([messages.log1p(), messages / (gates + 0.1)], -1)
 
-    def message(self, x_i: Tensor, edge_attr: Tensor) -> Tensor:
-        """The gate and then the message of each tie, from its receiver's `x_i` and its `edge_attr`."""
+    def message(self, x_i: Tensor, edge_attr: Tensor, edge_weight: OptTensor) -> Tensor:
+        """The gate and then the message of each tie, from its receiver's `x_i`, `edge_attr` and `edge_weight`."""
         mixed = self.mix((self.tie(edge_attr).view(x_i.shape) + x_i).relu_()).float()
         gate = mixed[..., :1].sigmoid()
+        gate = gate if edge_weight is None else gate * edge_weight[:, None, None]
         return torch.cat([gate, gate * mixed[..., 1:].relu()], -1)

@@ -29,6 +29,22 @@ def drop_unshared(enterprise: np.ndarray, contact: np.ndarray) -> tuple[np.ndarr
     return enterprise.take(kept), (np.cumsum(shared, dtype=np.int32) - 1).take(contact.take(kept)), holders[shared]
 
 
+def split_by_category(enterprise: np.ndarray, contact: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split each shared contact into one for each category of its holders.
+
+    Args:
+        enterprise: The enterprise of each link, `[num_links]`.
+        contact: The contact of each link, `[num_links]`.
+        codes: Each enterprise's category, `[num_enterprises]`. An enterprise with -1 is like no other.
+
+    Returns:
+        The enterprise and the new contact of each link that is kept.
+    """
+    kept = np.flatnonzero((num_holders(contact) > 1) & (codes[enterprise] >= 0))
+    enterprise = enterprise[kept]
+    return enterprise, np.unique(contact[kept].astype(np.int64) << 32 | codes[enterprise], return_inverse=True)[1]
+
+
 def quantize(values: Array, step: float) -> Array:
     """Round an array or a tensor of `values` to multiples of `step`, a power of two, so that float64 sums are exact.
 

@@ -113,7 +113,7 @@ def _overcounts(enterprise: np.ndarray, contact: np.ndarray, values: np.ndarray)
     key = np.sort(enterprise.astype(np.int64) << 32 | np.argsort(by_size)[contact])
     enterprise, rank = key >> 32, key & 0xFFFFFFFF
     owner, first, degree = np.unique(enterprise, return_index=True, return_counts=True)
-    hubs = np.count_nonzero(size[by_size[:_MAX_HUBS]] >= _MIN_HUB)
+    hubs = int(np.count_nonzero(size[by_size[:_MAX_HUBS]] >= _MIN_HUB))
     held = np.add.reduceat((rank < hubs) << rank.clip(max=hubs), first)
     # Comparing the distinct sets of hubs with one another may well be cheaper than a table of all sets.
     hubs *= 4 * len(np.unique(held[held & (held - 1) > 0])) ** 2 > hubs << hubs

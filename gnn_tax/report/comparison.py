@@ -13,7 +13,8 @@ import pyarrow as pa
 from gnn_tax.console import track
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.metrics import evaluate
-from gnn_tax.evaluation.paired import Bootstrap, difference
+from gnn_tax.evaluation.paired import Bootstrap, Difference, difference
+from gnn_tax.report.baselines import find_gains
 from gnn_tax.report.curves import Curves
 from gnn_tax.report.options import Options
 from gnn_tax.report.reference import set_references
@@ -66,6 +67,7 @@ def compare(roots: Sequence[Path | str], options: Options) -> Comparison:
     set_references(groups, options.reference)
     for group in groups:
         group.curves = {row: [curves[run] for run in row.runs] for row in group.rows}
+        group.gains = find_gains(group.rows)
         _bootstrap_group(group, predictions, options)
     return Comparison(options, groups, excluded + repeats, shared_settings)
 
@@ -105,5 +107,12 @@ def _bootstrap_group(group: ComparisonGroup, predictions: dict[ReportedRun, RunP
         for row, ours in draws.items():
             results.values[row] = dict(zip(options.metrics, ours[..., 0], strict=True))
             if group.reference and row is not group.reference:
-                pairs = zip(options.metrics, ours, draws[group.reference], strict=True)
-                results.differences[row] = {metric: difference(a, b, options.confidence) for metric, a, b in pairs}
+                results.differences[row] = _differences(ours, draws[group.reference], options)
+        if name == ALL_SAMPLES:
+            for gain in group.gains:
+                gain.differences = _differences(draws[gain.row], draws[gain.baseline], options)
+
+
+def _differences(ours: np.ndarray, theirs: np.ndarray, options: Options) -> dict[str, Difference]:
+    pairs = zip(options.metrics, ours, theirs, strict=True)
+    return {metric: difference(a, b, options.confidence) for metric, a, b in pairs}

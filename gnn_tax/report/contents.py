@@ -1,15 +1,18 @@
 """Which tables a report has, and what stands in them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gnn_tax.evaluation.metrics import RANKING_METRICS, auc_grade
+from gnn_tax.report.baselines import FeatureGain, by_model
 from gnn_tax.report.comparison import Comparison
 from gnn_tax.report.options import Options
 from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Footnotes, Row
 from gnn_tax.report.runs import format_config
 from gnn_tax.report.table import (
+    MISSING,
     TITLES,
     Cell,
     Cells,
@@ -29,13 +32,46 @@ CONFUSION = ("true_negatives", "false_positives", "false_negatives", "true_posit
 
 def main_tables(comparison: Comparison) -> list[ReportTable]:
     """The tables of `comparison` that are fit for a paper, less any that would be empty."""
-    tables = [_results(comparison), _differences(comparison), _slices(comparison), _decisions(comparison)]
+    tables = [make(comparison) for make in (_graph_features, _results, _differences, _slices, _decisions)]
     return [table for table in tables if table.subtables]
 
 
 def appendix_tables(comparison: Comparison) -> list[ReportTable]:
     """The settings that differ within `comparison`, if any do, and its single runs."""
     return [table for table in (_settings(comparison), _runs(comparison)) if table.columns]
+
+
+def _graph_features(comparison: Comparison) -> ReportTable:
+    options, subtables = comparison.options, []
+    for group in comparison.groups:
+        for model, gains in by_model(group.gains).items():
+            baselines = {gain.baseline: gain.over for gain in gains if gain.baseline not in [one.row for one in gains]}
+            lines = [(row, _gain_cells(group, row, None, options)) for row in baselines]
+            lines += [(gain.row, _gain_cells(group, gain.row, gain, options)) for gain in gains]
+            table = _subtable(group, ALL_SAMPLES, options.split, lines)
+            names = baselines | {gain.row: gain.added for gain in gains}
+            subtables.append(replace(table, detail=f"{model} · {table.detail}", names=names))
+    caption = (
+        f"What each graph feature adds to the same model without it, with a {options.confidence * 100:g}% paired "
+        "bootstrap interval; bold where it excludes zero. Nothing allows for multiple comparisons. F4 (s) is computing "
+        "the features for all dates, once for all runs. Time is fitting and scoring, and includes F3."
+    )
+    return ReportTable("graph_features", "Graph features", caption, subtables, Footnotes(comparison.rows))
+
+
+def _gain_cells(group: ComparisonGroup, row: Row, gain: FeatureGain | None, options: Options) -> Cells:
+    """Without a `gain`, the row is a baseline."""
+    metric, digits = options.metrics[0], options.digits
+    over = Cell(gain.over, {"added": gain.added, "baseline": gain.baseline.name}) if gain else Cell(MISSING)
+    columns, seconds = (gain.cost(what) if gain else np.nan for what in ("columns", "seconds"))
+    return {
+        TITLES[metric]: mean_cell(row, metric, group.slices[ALL_SAMPLES].values[row][metric], digits),
+        "Over": over,
+        **difference_cells(metric, gain.differences[metric] if gain else None, digits),
+        "Columns": Cell(MISSING if np.isnan(columns) else f"{columns:,.0f}", {"f4_columns": columns}),
+        "F4 (s)": Cell(MISSING if np.isnan(seconds) else f"{seconds:,.2f}", {"seconds_f4": seconds}),
+        "Time (s)": result_cells(row, (), digits)["Time (s)"],
+    }
 
 
 def _results(comparison: Comparison) -> ReportTable:

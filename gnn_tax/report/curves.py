@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnn_tax.evaluation.ranking import Ranking, ratio
+from gnn_tax.evaluation.ranking import Ranking
+from gnn_tax.ops.sparse import ratio
 
 # Both grids are finest at the top of the ranking, where the curves turn.
 FALSE_ALARM_RATES = np.linspace(0, 1, 301) ** 2

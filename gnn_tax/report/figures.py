@@ -13,6 +13,8 @@ from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup
 
 BAND = "Lines are means over seeds, and bands their range."
 CAPTIONS = {
+    "graph_features": "What each graph feature adds to the same model without it, and what it costs. Thick lines are "
+    "paired intervals; thin ones also allow for the luck of the seeds.",
     "ablation": "Bars are means over seeds, and dots single seeds. Thick lines are paired intervals; thin "
     "ones also allow for the luck of the seeds.",
     "pr": f"Precision against recall. {BAND}",
@@ -65,6 +67,7 @@ def draw_figures(comparison: Comparison) -> list[Drawing]:
 def _plot_group(group: ComparisonGroup, options: Options) -> dict[str, Figure]:
     slices = [name for name in group.slices if name != ALL_SAMPLES]
     figures = {
+        "graph_features": panel_figures.plot_gains(group, options) if group.gains else None,
         "ablation": panel_figures.plot_bars(group, [ALL_SAMPLES], options),
         "pr": line_figures.plot_precision_recall(group),
         "roc": line_figures.plot_roc(group),

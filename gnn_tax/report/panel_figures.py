@@ -1,4 +1,4 @@
-"""Figures that set rows side by side: the ablation chart, the slices and the confusion matrices."""
+"""Figures that set rows side by side: the ablation chart, gains, slices and the confusion matrices."""
 
 import textwrap
 
@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gnn_tax.evaluation.ranking import ratio
+from gnn_tax.evaluation.paired import Difference
+from gnn_tax.ops.sparse import ratio
 from gnn_tax.output.figures import GUIDE, line_style
+from gnn_tax.report.baselines import FeatureGain, by_model
 from gnn_tax.report.contents import CONFUSION
 from gnn_tax.report.options import Options
 from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Row, SliceResults
@@ -36,6 +38,38 @@ def plot_bars(group: ComparisonGroup, slices: list[str], options: Options) -> Fi
     for axes in panels[:-1].flat:
         axes.set_xlabel("")
     return figure
+
+
+def plot_gains(group: ComparisonGroup, options: Options) -> Figure:
+    """Plot what graph features add to each model of `group`, by the first metric of `options`, and their cost."""
+    models, metric = by_model(group.gains), options.metrics[0]
+    names = list(dict.fromkeys(_gain_name(group, gain) for gain in group.gains))
+    figure, panels = _panel_grid(names, 1, len(models) + 1)
+    *of_models, costs = panels[0]
+    for number, (axes, (model, gains)) in enumerate(zip(of_models, models.items(), strict=True)):
+        axes.axvline(0, color="0.3", linewidth=0.7)
+        for gain in gains:
+            _interval(axes, gain.differences[metric], names.index(_gain_name(group, gain)), line_style(number)["color"])
+        axes.set_title(textwrap.fill(model, 36), loc="left", fontweight="bold")
+        axes.set_xlabel(f"Gain in {TITLES[metric]}, {options.confidence * 100:g}% interval")
+        if number:
+            axes.sharex(of_models[0])
+            axes.autoscale(axis="x")
+    seconds = {_gain_name(group, gain): gain.cost("seconds") for gain in group.gains}
+    bars = costs.barh(range(len(names)), np.nan_to_num([seconds[name] for name in names]), height=0.62, color="0.7")
+    costs.bar_label(
+        bars, ["" if np.isnan(seconds[name]) else f"{seconds[name]:,.2f}" for name in names], padding=3, size=7
+    )
+    costs.margins(x=0.2)
+    costs.set_xlabel("Seconds to compute F4")
+    return figure
+
+
+def _gain_name(group: ComparisonGroup, gain: FeatureGain) -> str:
+    """Its footnotes are those of any model, and its baseline is named unless that is the usual one."""
+    name = gain.added if gain.over == group.gains[0].over else f"{gain.added}, over {gain.over}"
+    alike = [one.row for one in group.gains if (one.added, one.over) == (gain.added, gain.over)]
+    return max((group.footnotes.label(row, name) for row in alike), key=len)
 
 
 def plot_confusion(group: ComparisonGroup) -> Figure:
@@ -94,10 +128,13 @@ def _intervals(axes: Axes, rows: list[Row], results: SliceResults, metric: str) 
         if row not in results.differences:
             axes.plot(0, place, "o", color="0.3", markerfacecolor="white")
             continue
-        found, colour = results.differences[row][metric], line_style(place)["color"]
-        axes.plot([found.seeds_low, found.seeds_high], [place] * 2, color=colour, linewidth=0.6)
-        axes.plot([found.low, found.high], [place] * 2, color=colour, linewidth=2, solid_capstyle="butt")
-        axes.plot(found.estimate, place, "o", color=colour, markersize=4)
+        _interval(axes, results.differences[row][metric], place, line_style(place)["color"])
+
+
+def _interval(axes: Axes, found: Difference, place: int, colour: str) -> None:
+    axes.plot([found.seeds_low, found.seeds_high], [place] * 2, color=colour, linewidth=0.6)
+    axes.plot([found.low, found.high], [place] * 2, color=colour, linewidth=2, solid_capstyle="butt")
+    axes.plot(found.estimate, place, "o", color=colour, markersize=4)
 
 
 def _matrix(axes: Axes, counts: np.ndarray) -> None:

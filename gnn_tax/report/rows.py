@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, product
 from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from gnn_tax.report.naming import format_name, name_configs, natural_sort_key
 from gnn_tax.report.recorded import align_recorded
 from gnn_tax.report.runs import ExcludedRun, FlatConfig, ReportedRun
 from gnn_tax.runs.folder import METRICS
+
+if TYPE_CHECKING:
+    from gnn_tax.report.baselines import FeatureGain
 
 ALL_SAMPLES = "all"
 SAME_MODEL = "Seeds gave identical predictions, which is no evidence of stability."
@@ -104,6 +108,7 @@ class ComparisonGroup:
         reference: The row that the others are measured against, if any matches.
         slices: The results by slice, led by `ALL_SAMPLES`.
         curves: Each row's, one for each seed.
+        gains: The rows with graph features, each beside the same model without them.
     """
 
     rows: list[Row]
@@ -112,6 +117,7 @@ class ComparisonGroup:
     reference: Row | None = None
     slices: dict[str, SliceResults] = field(default_factory=dict)
     curves: dict[Row, list[Curves]] = field(default_factory=dict)
+    gains: "list[FeatureGain]" = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -196,7 +202,7 @@ class Footnotes:
             *(f"({letter}) {warning}" for warning, letter in self._letters.items()),
         ]
 
-    def label(self, row: Row) -> str:
-        """The name of `row`, with the letters of its warnings."""
-        marks = sorted(self._letters[warning] for warning in row.warnings if warning in self._letters)
-        return f"{row.name} ({','.join(marks)})" if marks else row.name
+    def label(self, row: Row, name: str | None = None) -> str:
+        """The name of `row`, or another `name` for it, with the letters of its warnings."""
+        name, marks = name or row.name, sorted(self._letters[text] for text in row.warnings if text in self._letters)
+        return f"{name} ({','.join(marks)})" if marks else name

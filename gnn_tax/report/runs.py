@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from gnn_tax.errors import UserError
+from gnn_tax.features.feature_set import ALL, BUILT_IN
 from gnn_tax.hashing import digest
 from gnn_tax.paths import CONF
 from gnn_tax.runs.folder import ERROR, METRICS, Run, open_run
@@ -94,6 +95,8 @@ def _read_run(folder: Path) -> ReportedRun:
     run = open_run(folder)
     # A search space is for tuning, and has no effect on a run.
     settings = {key: value for key, value in format_config(run.config).items() if not key.startswith("model.search.")}
+    if set(BUILT_IN) <= set(extra := settings["features.extra"].strip("[]").split(",")):
+        settings["features.extra"] = f"[{','.join([ALL, *(name for name in extra if name not in BUILT_IN)])}]"
     seed = int(settings.pop("seed"))
     if not run.is_recorded:
         settings["device"] = run.record["device"].partition(":")[0]

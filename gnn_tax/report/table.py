@@ -57,12 +57,14 @@ class Subtable:
         detail: The heading's words after the group's title.
         lines: The row and the cells of each.
         data: Values that CSV repeats on every line.
+        names: What some rows are called here, instead of their own names.
     """
 
     group: ComparisonGroup
     detail: str
     lines: list[tuple[Row, Cells]]
     data: dict[str, Any] = field(default_factory=dict)
+    names: dict[Row, str] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
@@ -101,13 +103,16 @@ class ReportTable:
     def grid(self, subtable: Subtable, columns: Collection[str]) -> list[list[Cell]]:
         """The cells of `subtable` in `columns`, each line led by its row's name."""
         return [
-            [Cell(self.footnotes.label(row)), *(cells.get(title, Cell(MISSING)) for title in columns)]
+            [
+                Cell(self.footnotes.label(row, subtable.names.get(row))),
+                *(cells.get(title, Cell(MISSING)) for title in columns),
+            ]
             for row, cells in subtable.lines
         ]
 
     def panels(self, width: int) -> list[list[str]]:
         """The columns, in groups that each fit beside the names in `width` characters."""
-        names = [self.footnotes.label(row) for subtable in self.subtables for row, _ in subtable.lines]
+        names = [line[0].text for subtable in self.subtables for line in self.grid(subtable, ())]
         room = width - min(max(map(cell_len, names)), width // 2)
         needed = {title: 2 + size for title, size in self.columns.items()}
         # Groups of equal length keep a metric beside its differences.

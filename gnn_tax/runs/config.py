@@ -11,7 +11,7 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.models.base import Model
 from gnn_tax.paths import locate_class
-from gnn_tax.runs.job import Config
+from gnn_tax.runs.job import Config, with_f4_switches
 from gnn_tax.samples.settings import Protocol, TaskSettings
 from gnn_tax.settings import Rate, validate, validate_arguments
 from gnn_tax.sources.base import Source
@@ -82,7 +82,8 @@ def validate_config(config: Config) -> Config:
     config |= {"data": _resolve_paths(_with_name(config["data"])), "model": _with_name(config["model"])}
     for build in (build_source, build_features, build_task_settings):
         build(config)
-    return config
+    # The features are sorted, so that one choice is one run and one row.
+    return config | {"features": with_f4_switches(config["features"] | {"extra": list(build_features(config).extra)})}
 
 
 def validate_run_settings(config: Config) -> Config:
@@ -99,7 +100,7 @@ def task_sections(features: FeatureSet, task: TaskSettings, protocol: Protocol) 
         protocol: How its samples are made and split.
     """
     parts = [part for part in ("f1", "f2", "f3") if getattr(features, part)]
-    name = "f1_f2_own" if features == FeatureSet.named("f1_f2_own") else "_".join(parts)
+    name = "f1_f2_own" if features == FeatureSet.named("f1_f2_own") else "_".join(parts) or "f4"
     return {
         "task": asdict(task.for_protocol(protocol)),
         "protocol": {"name": protocol},

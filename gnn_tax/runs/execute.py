@@ -12,7 +12,7 @@ from gnn_tax.graph.days import format_day
 from gnn_tax.inspection.leaks import caveats
 from gnn_tax.models.base import Model
 from gnn_tax.models.fitted import fit
-from gnn_tax.runs.config import build_model, build_source, build_task, fingerprint_of
+from gnn_tax.runs.config import build_features, build_model, build_source, build_task, fingerprint_of
 from gnn_tax.runs.folder import MODEL, TENSORBOARD
 from gnn_tax.runs.identity import finished_key, holds_run, run_key, versions_of
 from gnn_tax.runs.job import Config, Job
@@ -79,6 +79,8 @@ def _prepare(config: Config) -> tuple[Task, Model, str]:
     build_source(config)  # its module may import PyG, which two threads cannot do at once
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(load_model)
+        if build_features(config).f4:  # a feature may import PyG too, and is timed
+            loading.result()
         return build_task(config), *loading.result()
 
 

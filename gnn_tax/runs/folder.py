@@ -19,7 +19,7 @@ from gnn_tax.hashing import find_damaged
 from gnn_tax.models.fitted import Fitted
 from gnn_tax.models.forecast import first_forecast
 from gnn_tax.runs.config import build_source, override_data
-from gnn_tax.runs.job import Config
+from gnn_tax.runs.job import Config, with_f4_switches
 from gnn_tax.sources.base import Source
 from gnn_tax.tables.dates import to_days
 from gnn_tax.tasks.task import Data
@@ -193,6 +193,8 @@ def read_config(folder: Path) -> Config:
     config = _read(folder / CONFIG)
     if isinstance(config.get("task"), dict):
         config["task"].setdefault("sparse_windows", "refuse")  # format 1 has no such setting
+    if isinstance(config.get("features"), dict):
+        config["features"] = with_f4_switches(config["features"])
     return config
 
 

@@ -1,19 +1,14 @@
 """What makes two runs the same (their config, their data and their code), and whether a folder holds a job's run."""
 
-import ast
 import contextlib
 import functools
 import importlib.metadata
-import importlib.util
 import json
 import platform
-import secrets
-import site
-import sys
-from pathlib import Path
 
 from gnn_tax.errors import UserError
 from gnn_tax.hashing import digest
+from gnn_tax.own_code import own_code_digest
 from gnn_tax.paths import DATA_PACKAGES, source_files
 from gnn_tax.runs.folder import CONTENTS, METRICS, MODEL, RECORD, DamagedRunError, open_run, read_config, read_record
 from gnn_tax.runs.job import Config, Job
@@ -23,7 +18,18 @@ _RUN_PACKAGES = (
     *DATA_PACKAGES,
     *("encoders", "nn", "evaluation", "loader", "tasks", "training", "models", "baselines", "runs"),
 )
-_LIBRARIES = ("gnn-tax", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lightgbm", "torch", "torch-geometric")
+_LIBRARIES = (
+    "gnn-tax",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "scikit-learn",
+    "lightgbm",
+    "torch",
+    "torch-geometric",
+    "networkit",
+)
 
 
 def config_digest(config: Config) -> str:
@@ -71,18 +77,11 @@ def versions_of(config: Config) -> dict[str, str]:
     """The versions of Python, the numerical libraries and the code behind `config`.
 
     `code` is a digest of this package, and `own_code` of the user's modules behind the model, its layer or network,
-    and the data.
+    the data and the graph features. A notebook's code has no file to compare, so its runs never pass for one another.
     """
-    own: dict[str, list[Path]] = {}
     paths = [config["model"].get(key) for key in ("_target_", "layer", "network")] + [config["data"].get("_target_")]
-    for module, dot, _ in (str(path).partition(".") for path in paths):
-        if dot and module.isidentifier() and module.replace("_", "-") not in _LIBRARIES:
-            _collect_files(module, own, installed_too=True)
-    files = [path for name in sorted(own) for path in own[name]]
-    if "__main__" in own and not own["__main__"]:
-        # A notebook's classes have no file to compare, so their runs never pass for one another.
-        return _installed_versions() | {"own_code": secrets.token_hex(8)}
-    return _installed_versions() | ({"own_code": digest(files=files)[:16]} if files else {})
+    own = own_code_digest([*paths, *(config.get("features", {}).get("extra") or ())], _LIBRARIES)
+    return _installed_versions() | ({"own_code": own} if own else {})
 
 
 @functools.cache
@@ -92,36 +91,3 @@ def _installed_versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     return versions
-
-
-def _collect_files(name: str, found: dict[str, list[Path]], installed_too: bool = False) -> None:
-    """Add the files of a top-level module or package, and of the user's others that it imports. None is run."""
-    if name in found or name in ("", "gnn_tax") or name in sys.stdlib_module_names:
-        return
-    found[name] = []
-    # A namespace package names its folder once for each time that sys.path leads to it.
-    paths = {Path(place).absolute() for place in _module_paths(name) if place and Path(place).exists()}
-    libraries = [*site.getsitepackages(), site.getusersitepackages()]
-    if not installed_too and any(place.is_relative_to(folder) for place in paths for folder in libraries):
-        return
-    found[name] = sorted(path for place in paths for path in (place.rglob("*.py") if place.is_dir() else [place]))
-    for path in found[name]:
-        for imported in _imports(path):
-            _collect_files(imported.partition(".")[0], found)
-
-
-def _module_paths(name: str) -> list[str]:
-    """A package's folders, or a module's file."""
-    if module := sys.modules.get(name):
-        return list(getattr(module, "__path__", None) or [getattr(module, "__file__", "")])
-    spec = importlib.util.find_spec(name)
-    return list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-
-
-def _imports(path: Path) -> list[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except (SyntaxError, ValueError):  # importing it will say what is wrong
-        return []
-    plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return plain + [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]

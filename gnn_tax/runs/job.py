@@ -49,3 +49,8 @@ def format_value(value: Any) -> str:
 def slug(text: str) -> str:
     """`text` as a short part of a folder's name that needs no quoting in a shell or an override."""
     return re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")[:80]
+
+
+def with_f4_switches(features: Config) -> Config:
+    """The section `features`, with F4 and its switches off unless it names them. Those of format 1 do not."""
+    return features | {"extra": [], "f3_ties": True, "known_labels": False, "brand_links": False} | features

@@ -43,6 +43,7 @@ def describe_run(task: Task, key: str, fingerprint: str, versions: dict[str, str
         "device": device,
         "simulated": task.inputs.timeline.simulated,
         "protocol": task.protocol,
+        **({"f4": task.inputs.f4.costs()} if task.inputs.f4 else {}),
     }
 
 

@@ -1,6 +1,6 @@
 """Data made ready to train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -12,8 +12,10 @@ import pyarrow as pa
 from gnn_tax.cache import cached
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
+from gnn_tax.features.f4.store import F4Store, graph_view
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs, make_inputs
+from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_dates, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
@@ -52,7 +54,7 @@ class Task:
     protocol: Protocol
 
     def frame(self) -> pd.DataFrame:
-        """Every sample as a row of `enterprise_id`, `as_of`, `split`, `label`, and the F1, F2 and F3 columns."""
+        """Every sample as a row of `enterprise_id`, `as_of`, `split`, `label`, and the columns of F1 to F4."""
         parts = []
         for name, samples in self.splits.items():
             head = sample_keys(self.inputs.timeline, samples).to_pandas().assign(split=name, label=samples.label)
@@ -72,6 +74,7 @@ class Task:
 
         Each sample has a subgraph of its own, of what was known before its date and what the feature set allows, so
         a batch may mix dates. Without `features.own_events`, its own events and labels are nowhere in that subgraph.
+        F4 columns that hold such events, or `features.known_labels`, are empty for all nodes but the samples.
         Every batch has every type of node and edge in `graph_encoder`, some perhaps empty.
 
         - The samples are the first `batch["enterprise"].batch_size` enterprises. They alone have `y`, in float32,
@@ -95,7 +98,7 @@ class Task:
             device: Where the graph is kept and the batches are made. The task's loaders share one graph there.
             disjoint: If false, the samples of one date share their nodes, which is far cheaper on a dense graph. Nodes
                 then have no `batch`, and what a sample is given depends on the other samples. It has no effect
-                without `features.own_events`, where each sample needs its own view of the events.
+                without `features.own_events` or with `features.known_labels`, where each sample needs its own view.
 
         Returns:
             An iterable that has a length and can be gone through again.
@@ -110,7 +113,8 @@ class Task:
 
         Enterprises are in the order of their ids. `train_mask`, `val_mask` and `test_mask` mark the samples of that
         date, and `y` has their labels and -1 for all others. Without `features.own_events` the graph holds no events
-        or labels and no counts of them, since any of them could return to its own enterprise.
+        or labels and no counts of them, since any of them could return to its own enterprise. For the same
+        reason, the F4 columns that hold them, or `features.known_labels`, are empty.
 
         Args:
             as_of: A date such as `"2020-01-01"`, or None if the samples are undated, and so see all that ever happened.
@@ -163,7 +167,7 @@ def prepare(
         task: What is predicted, and on which dates. None takes the defaults.
         protocol: `temporal` trains on earlier dates than it validates and tests on. `paper` follows Zheng and Li:
             p events give p positive rows, and the split is at random, so scores run high.
-        cache: A folder in which a source's tables and F3 columns are kept, so that all jobs prepare them once.
+        cache: A folder in which a source's tables and F3 and F4 columns are kept, so that all jobs prepare them once.
 
     Returns:
         The task, for `fit`.
@@ -181,10 +185,11 @@ def prepare(
     features, task = FeatureSet.named(features), (task or TaskSettings()).for_protocol(protocol)
     timeline, cache_entry = load_timeline(data, cache)
     splits = make_splits(timeline, task, protocol)
-    inputs = make_inputs(timeline, features, task, protocol, cache_entry, day=int(splits.train.day.max()))
-    schema = inputs.schema
+    day = int(splits.train.day.max())
+    inputs = _with_f4(make_inputs(timeline, features, task, protocol, cache_entry, day), splits, protocol, day)
+    schema, f4 = inputs.schema, inputs.f4 and inputs.f4.column_names()
     own = features.own_events and (schema.events or schema.labels)
-    if not any([schema.macro, schema.attributes, schema.age, schema.history, schema.links, schema.relations, own]):
+    if not any([schema.macro, schema.attributes, schema.age, schema.history, schema.links, schema.relations, own, f4]):
         raise UserError("The data has nothing that this feature set allows. Choose another, as in features=f1_f2_f3.")
     return Task(inputs, splits, protocol)
 
@@ -202,8 +207,23 @@ def prepare_for_export(
         cache: The folder of the cache, as for `prepare`.
     """
     timeline, cache_entry = load_timeline(data, cache)
-    inputs = make_inputs(timeline, features, task, protocol, cache_entry)
-    return Task(inputs, make_splits(timeline, task, protocol, both_classes=False), protocol)
+    splits = make_splits(timeline, task, protocol, both_classes=False)
+    return Task(
+        _with_f4(make_inputs(timeline, features, task, protocol, cache_entry), splits, protocol), splits, protocol
+    )
+
+
+def _with_f4(inputs: Inputs, splits: Splits, protocol: Protocol, day: int = UNDATED, keep: bool = True) -> Inputs:
+    """Fit F4 on the training samples, showing it the kinds known before `day`, and `keep` it for all samples."""
+    if not inputs.features.f4:
+        return inputs
+    if not len(splits.train):
+        raise UserError("F4 is fitted on the training samples, and there are none. Add data, or leave it out.")
+    schema = Schema.of(inputs.timeline, graph_view(inputs.features), inputs.task, day, protocol)
+    store = F4Store.fit(inputs, schema, splits.train)
+    if keep:
+        store.keep(Rows(*map(np.concatenate, zip(*((s.enterprise, s.day) for _, s in splits.items()), strict=True))))
+    return replace(inputs, f4=store)
 
 
 def hetero_data(
@@ -232,7 +252,7 @@ def hetero_data(
         data: A source, such as `Simulated()` or `Folder(path)`, or tables in memory.
         as_of: A date such as `"2020-01-01"`. None gives all that ever happened, which is unfit for training.
         features: What may be known: a `FeatureSet`, or the name of one. The graph holds everybody's events even
-            without `own_events`.
+            without `own_events`. The columns of `extra` are in `x`, and need data from which `task` makes samples.
         task: Its `horizon` says when dated labels become known, and its `macro_lag` when indicators do.
         cache: A folder in which a source's tables are kept.
         protocol: `paper` shows a year's indicators from the next 1 January, unless `task.macro_lag` is set.
@@ -249,11 +269,15 @@ def hetero_data(
     from gnn_tax.features.hetero import attributed_graph  # it imports torch
 
     day = UNDATED if as_of is None else to_day(as_of)
-    timeline, _ = load_timeline(data, cache)
-    inputs = make_inputs(timeline, features, task, protocol)
+    timeline, cache_entry = load_timeline(data, cache)
+    inputs = make_inputs(timeline, features, task, protocol, cache_entry)
     if inputs.schema.labels:
         inputs.task.require_horizon()
-    return attributed_graph(inputs, day)
+    if inputs.features.extra:
+        inputs = _with_f4(
+            inputs, make_splits(timeline, inputs.task, protocol, both_classes=False), protocol, keep=False
+        )
+    return attributed_graph(inputs, inputs.snapshot(day))
 
 
 def load_timeline(data: Data, cache: Path | str | None = None) -> tuple[Timeline, tuple[Path, str] | None]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from gnn_tax.errors import UserError
 
 Log = Callable[[str, float, int], None]
@@ -17,12 +19,15 @@ class Context:
         device: `cpu`, `cuda` or `cuda:N`. `gnn_tax.fit` also takes `auto`.
         log: Takes a tag, a value and a step, for TensorBoard. Our models log `train/loss` and `validation/pr_auc`.
         facts: What the fit chose, for `run.json`. A name that ends in `_cap` marks the run as capped in every report.
+        validation_scores: What `score` would give the validation rows. A fit that has them may leave them here, and
+            they are then not computed again.
     """
 
     seed: int = 0
     device: str = "cpu"
     log: Log = lambda tag, value, step: None
     facts: dict[str, float | int | str] = field(default_factory=dict)
+    validation_scores: np.ndarray | None = None
 
 
 def resolve_device(device: str, cpu_only: bool = False) -> str:

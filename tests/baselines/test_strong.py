@@ -7,12 +7,12 @@ import pytest
 from scipy.special import logit
 
 from gnn_tax.api import Context, FeatureSet, TaskSettings, fit, prepare
-from gnn_tax.baselines.strong import events
 from gnn_tax.baselines.strong import model as strong_model
 from gnn_tax.baselines.strong.design import DesignEncoder
 from gnn_tax.baselines.strong.features import StrongFeatures
 from gnn_tax.baselines.strong.sampling import importance_sample
 from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.features import events
 from gnn_tax.ops.tensor.decay import HALF_LIVES
 from gnn_tax.tables.build import make_tables
 from tests.baselines.catalogue import build

@@ -126,7 +126,7 @@ def test_the_cypher_gives_our_f3(tmp_path):
     assert set(theirs) == set(ours)
     ties, ends = ("PHONE", "EMAIL", "LEGAL_PERSON"), ("RELATED", "TAX_ARREARS", "TRUST_BREAKING")
     assert {f"{tie}_{end}" for tie in ties for end in ends} < set(sizes)
-    assert list(sizes.values()) == derived_relations(snapshot).to_numpy().ravel().tolist()
+    assert list(sizes.values()) == derived_relations(timeline, snapshot).to_numpy().ravel().tolist()
 
 
 def test_users_text_stays_text(tmp_path):

@@ -71,7 +71,7 @@ def test_subsampling_and_oversampling_keep_the_base_rate():
 @pytest.mark.parametrize("capacity", [5, 6, 40])
 def test_padding_goes_to_the_last_list_alone(capacity):
     ragged = Ragged(torch.arange(9)[:, None], torch.tensor([0, 3, 3, 5, 9]))
-    values, owner = ragged.select(torch.tensor([2, 1, 0, 3]), capacity)
+    values, owner, _ = ragged.select(torch.tensor([2, 1, 0, 3]), capacity)
     assert values[:5, 0].tolist() == [3, 4, 0, 1, 2]
     assert owner.tolist() == [0, 0, 2, 2, 2] + [3] * (capacity - 5)
 

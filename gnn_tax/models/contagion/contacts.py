@@ -23,6 +23,7 @@ class ContactAggregates:
     Attributes:
         node: The enterprise of each link, ascending, `[num_links]`.
         contact: The contact of each link, `[num_links]`.
+        ptr: Where each enterprise's links start, `[num_enterprises + 1]`.
         holders: Each contact's number of holders.
         kind: Each contact's kind, as a position in `graph.link_kinds`.
         degrees: For each kind, each enterprise's number of contacts, unshared ones included.
@@ -45,7 +46,7 @@ class ContactAggregates:
         node, contact = torch.cat(links, 1)
         self.node, order = node.sort(stable=True)
         self.contact = contact[order]
-        self._node_ptr = index_to_ptr(self.node, enterprises.num_nodes)
+        self.ptr = index_to_ptr(self.node, enterprises.num_nodes)
         self._holder, self._holder_ptr = self.node[self.contact.argsort(stable=True)], cumsum(self.holders)
 
         self._attribute_sums = _segment_sums(self.x, self._holder, self._holder_ptr)
@@ -64,7 +65,7 @@ class ContactAggregates:
         the holders that are like the target, as in its district or its industry.
         """
         events = self.events
-        link, owner = select_lists(self._node_ptr, target)
+        link, owner = select_lists(self.ptr, target)
         contact, node = self.contact[link], target[owner]
         others = (self.holders[contact] - 1).float()[:, None]
         sums = sum_over_others(self._event_sums, contact, events.gather(events.message, node))

@@ -28,6 +28,8 @@ _VALIDATIONS = 12
 _ENCODER_ROWS = 200_000
 # Positives. With fewer, the many neighbours in a larger contact teach the network to memorise that contact.
 _PLENTY = 5000
+# Training holds a row for each neighbour of each sample: at most so many, or so many for each sample if that is more.
+_NEIGHBOURS_HELD, _NEIGHBOURS_PER_SAMPLE = 4_000_000, 32
 
 
 @dataclass
@@ -37,6 +39,9 @@ class Contagion(Model):
     The first hops are exact sums, taken once per date. An ensemble of small networks reads them through gated messages
     (`gnn_tax.nn.TieConv`), and its probabilities are averaged. With :math:`P` training rows of the rarer class, it
     minimises the log loss plus :math:`\text{prior} / P` times a penalty, so little data gives a nearly linear model.
+
+    Where training samples have over 4 million neighbours, and over 32 each, it learns from a weighted sample of them,
+    and the run records `neighbours_cap`. Scoring reads them all.
 
     Args:
         channels: The width of each member, 4 or more.
@@ -91,7 +96,7 @@ class Contagion(Model):
         with loop.seeded(context):
             reach = self.reach or (32 if rare >= _PLENTY else self.close_size)
             self._fit_encoders(inputs, train, reach, context.device, random)
-            data, held_out = self._features(inputs, train), self._features(inputs, validation)
+            data, held_out = self._features(inputs, train, context), self._features(inputs, validation, context)
             widths = [ties.values.shape[1] for ties in data.ties]
             self.precompute.state.shape = {"own": data.own.shape[1], "ties": widths, "members": members}
             self._build_network()
@@ -136,21 +141,26 @@ class Contagion(Model):
         self, inputs: Inputs, train: Samples, reach: int, device: str, random: np.random.Generator
     ) -> None:
         some = train[np.sort(random.permutation(len(train))[:_ENCODER_ROWS])]
-        frame = inputs.attributes(some)
+        frame = inputs.attributes(some, private=True)
         macro = FrameEncoder.fit(frame.filter(regex="^f1_"), max_categories=12)
         attributes = FrameEncoder.fit(frame.filter(regex="^f2_"))
-        state = ContagionState(macro, attributes, fit_event_encoders(inputs, train), reach)
+        f4 = FrameEncoder.fit(frame.filter(regex="^f4_"))
+        state = ContagionState(macro, attributes, fit_event_encoders(inputs, train), reach, f4=f4)
         self.precompute = Precompute(state, self.close_size, device)
         self.precompute.ridge_pca.fit(*self.precompute.encode(frame), torch.tensor(some.label, device=device))
 
-    def _features(self, inputs: Inputs, samples: Samples) -> SampleFeatures:
+    def _features(self, inputs: Inputs, samples: Samples, context: Context) -> SampleFeatures:
+        neighbours = max(_NEIGHBOURS_HELD // len(samples), _NEIGHBOURS_PER_SAMPLE)
         # Samples are sorted by day, so the chunks come in their order.
-        return SampleFeatures.cat([data for _, data in self.precompute.chunks(inputs, samples)])
+        data = SampleFeatures.cat([data for _, data in self.precompute.chunks(inputs, samples, neighbours)])
+        if any(ties.weight is not None for ties in data.ties):
+            context.facts.setdefault("neighbours_cap", neighbours)
+        return data
 
     def _build_network(self) -> None:
         state = self.precompute.state
-        macro = state.macro.dense_width
-        network = ContagionNetwork(state.attributes, macro, channels=self.channels, dropout=self.dropout, **state.shape)
+        sizes = state.attributes.width + state.f4.width, state.attributes.cardinalities, state.macro.dense_width
+        network = ContagionNetwork(*sizes, channels=self.channels, dropout=self.dropout, **state.shape)
         self.network = network.to(self.precompute.device)
 
     def _schedule(self, steps: int) -> loop.Schedule:
@@ -183,5 +193,5 @@ class Contagion(Model):
 
     def _score(self, data: SampleFeatures) -> np.ndarray:
         rows = torch.arange(len(data.own), device=data.own.device)
-        size = 131_072 if rows.is_cuda else 4096
-        return loop.probabilities(torch.cat([self.network(data, some) for some in rows.split(size)]))
+        batches = data.batches(131_072 if rows.is_cuda else 4096)
+        return loop.probabilities(torch.cat([self.network(data, rows[some]) for some in batches]))

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from gnn_tax.encoders.frame import FrameEncoder
 from gnn_tax.models.contagion.precompute import SampleFeatures
 from gnn_tax.nn import AttributeEmbedding, CenteredLinear, LinearEnsemble, TieConv
 
@@ -20,7 +19,8 @@ class ContagionNetwork(nn.Module):
         \operatorname{TieConv}(x, \text{neighbours})]) \right) + \beta^\top \text{macro}
 
     Args:
-        encoder: The encoder of the attributes.
+        numbers: The size of `SampleFeatures.numbers`.
+        cardinalities: The number of codes of each column of `SampleFeatures.codes`.
         macro: The size of `SampleFeatures.macro`.
         own: The size of `SampleFeatures.own`.
         ties: The size of a tie's features, for each list of `SampleFeatures.ties`.
@@ -30,11 +30,19 @@ class ContagionNetwork(nn.Module):
     """
 
     def __init__(
-        self, encoder: FrameEncoder, macro: int, own: int, ties: list[int], members: int, channels: int, dropout: float
+        self,
+        numbers: int,
+        cardinalities: list[int],
+        macro: int,
+        own: int,
+        ties: list[int],
+        members: int,
+        channels: int,
+        dropout: float,
     ) -> None:
         super().__init__()
         self.members, self.dropout = members, nn.Dropout(dropout)
-        self.attributes = AttributeEmbedding(encoder.width, encoder.cardinalities, members * channels)
+        self.attributes = AttributeEmbedding(numbers, cardinalities, members * channels)
         self.own = CenteredLinear(own, members * channels)
         convs = [TieConv(channels, channels // 2, edge_dim, k=members) for edge_dim in ties]
         self.convs, self._tie_layers = nn.ModuleList(convs), [conv.tie for conv in convs]

@@ -58,7 +58,7 @@ class Inference:
 
     def _can_share(self) -> bool:
         graph, hops = self._graph, self._loader.hops
-        if any(fanouts != hops[0] for fanouts in hops):
+        if len(graph.private_columns) or any(fanouts != hops[0] for fanouts in hops):
             return False
         # Among drawn ties, a node that seems far from a sample may still draw it, and so read its events.
         cuts_ties = any(fanout >= 0 and not graph.of_events[e] for e, fanout in enumerate(hops[0]))

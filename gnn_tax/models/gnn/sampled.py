@@ -120,6 +120,8 @@ class SampledGNN(Model):
             sampler = loop.Sampler(torch.tensor(train.label, device=self.device), self.batch_size, self.positive_share)
             # A mean only gains by more neighbours in scoring, where a sum would leave the range that it was trained on.
             is_normalised = isinstance(self.module, ResidualGNN) and self.module.is_normalised
+            # Scoring with all neighbours is affordable only over shared nodes, which private columns rule out.
+            is_normalised &= not len(graph.private_columns)
             taper = is_normalised and rare >= _PLENTY
             fanouts = self._fit_fanouts(graph, train, sampler.draw(), is_normalised, taper)
             context.facts |= {

@@ -40,17 +40,23 @@ class Ragged:
     Args:
         values: The items of all lists, one list after another, `[num_items, num_features]`.
         ptr: Where each list starts, and the last one ends, `[num_lists + 1]`.
+        weight: If the items are a sample, how many each stands for, `[num_items]`.
     """
 
     values: Tensor
     ptr: Tensor
+    weight: Tensor | None = None
 
     @classmethod
     def cat(cls, parts: list["Ragged"]) -> "Ragged":
         """The lists of all `parts`, in order."""
-        return cls(torch.cat([part.values for part in parts]), cumsum(torch.cat([part.ptr.diff() for part in parts])))
+        values, ptr = torch.cat([part.values for part in parts]), cumsum(torch.cat([part.ptr.diff() for part in parts]))
+        if all(part.weight is None for part in parts):
+            return cls(values, ptr)
+        weights = [values.new_ones(len(part.values)) if part.weight is None else part.weight for part in parts]
+        return cls(values, ptr, torch.cat(weights))
 
-    def select(self, lists: Tensor, capacity: int | None = None) -> tuple[Tensor, Tensor]:
+    def select(self, lists: Tensor, capacity: int | None = None) -> tuple[Tensor, Tensor, Tensor | None]:
         """Gather the items of some lists.
 
         Args:
@@ -59,7 +65,7 @@ class Ragged:
                 The shapes are then known without asking the GPU.
 
         Returns:
-            The items, `[num_items, num_features]`, and the position in `lists` of each one's list, `[num_items]`.
+            The items, `[num_items, num_features]`, the position in `lists` of each one's list, and any weights.
         """
         if capacity is None:
             item, owner = select_lists(self.ptr, lists)
@@ -68,4 +74,4 @@ class Ragged:
             position, end = torch.arange(capacity, device=lists.device), (stop - self.ptr[lists]).cumsum(0)
             owner = torch.searchsorted(end[:-1], position, right=True)
             item = (position + (stop - end)[owner]).clamp_(max=len(self.values) - 1)
-        return self.values.index_select(0, item), owner
+        return self.values.index_select(0, item), owner, None if self.weight is None else self.weight[item]

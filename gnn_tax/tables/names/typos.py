@@ -74,7 +74,7 @@ def is_typo(written: str, registered: str) -> bool:
     end, growth = start + len(right), len(wrong) - len(right)
     # An added character must be inside the word, or double its last one.
     inside = not right and wrong != registered[start - 1 : start]
-    for left, stop in _words_around_the_brand(registered):
+    for left, stop in words_around_the_brand(registered):
         if left < start + bool(right) and end + inside <= stop:
             misspelt = written[left : stop + growth]
             # Any other character may make another trade or town: 木业 and 铝业, 南京 and 南通.
@@ -82,8 +82,8 @@ def is_typo(written: str, registered: str) -> bool:
     return False
 
 
-def _words_around_the_brand(name: str) -> Iterator[tuple[int, int]]:
-    """Places from the left, then trades from the right, so that 青家电器 ends in 电器 and does not hold 家电."""
+def words_around_the_brand(name: str) -> Iterator[tuple[int, int]]:
+    """The spans in `name` of places from the left, then of trades from the right: 青家电器 holds 电器, and not 家电."""
     left, stop = 0, len(name)
     while size := next((n for n in (4, 3, 2) if name[left : left + n] in PLACES), 0):
         yield left, (left := left + size)

@@ -7,6 +7,7 @@ import numpy as np
 
 # Whatever is summed over neighbours is rounded to this step by `quantize`. A tree can split on any rounding error.
 QUANTIZATION_STEP = 2.0**-16
+_TILE = 4096  # rows that stay in the processor's cache while they are transposed
 
 
 class ColumnBlock(NamedTuple):
@@ -38,6 +39,13 @@ class ColumnBlock(NamedTuple):
     def derive(self, prefix: str, values: np.ndarray) -> "ColumnBlock":
         """`values` that were computed from these columns, one for one, under these names with a `prefix`."""
         return ColumnBlock([f"{prefix}_{name}" for name in self.names], values)
+
+    def by_column(self) -> np.ndarray:
+        """The values in float32, `[len(names), num_rows]`."""
+        turned = np.empty(self.values.shape[::-1], np.float32)
+        for first in range(0, len(self.values), _TILE):
+            turned[:, first : first + _TILE] = self.values[first : first + _TILE].T
+        return turned
 
     def select(self, names: list[str]) -> "ColumnBlock":
         """The columns with these `names`, in that order."""

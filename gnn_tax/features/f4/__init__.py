@@ -1,0 +1,1 @@
+"""F4: graph features by name, ours or a researcher's own."""

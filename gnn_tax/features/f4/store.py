@@ -1,0 +1,268 @@
+"""The F4 columns of one data set, each computed once per date."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import feather
+
+from gnn_tax.cache import cached
+from gnn_tax.console import echo, track
+from gnn_tax.errors import UserError
+from gnn_tax.features.f4.custom import CustomFeature
+from gnn_tax.features.f4.definitions import BuiltInFeature, find_feature
+from gnn_tax.features.f4.state import F4Description, F4State
+from gnn_tax.features.f4.structure import fit_spectral
+from gnn_tax.features.feature_set import KNOWN_LABELS, FeatureSet
+from gnn_tax.features.inputs import Inputs
+from gnn_tax.features.schema import Schema
+from gnn_tax.graph.days import format_day
+from gnn_tax.hashing import digest
+from gnn_tax.output.files import write_json
+from gnn_tax.own_code import UNFILED
+from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.tables.limits import require_memory
+
+# A GNN reads the columns of every enterprise. Those are kept too, unless they are many, and many times the samples.
+_ROWS_KEPT, _ROWS_PER_SAMPLE = 2_000_000, 3
+
+
+@dataclass(frozen=True)
+class _Computed:
+    names: list[str]
+    values: np.ndarray  # [num_columns, num_rows]
+    seconds: float
+
+
+class F4Store:
+    """Computes and keeps the columns of `features.extra` and `features.known_labels`. Models read them by `Inputs`.
+
+    Args:
+        inputs: The data, with the feature set that names them.
+        state: What was fitted. The columns of a feature that it does not list yet are added to it.
+
+    Attributes:
+        graph: The inputs that features read, with the ties and events that F3 would have.
+    """
+
+    def __init__(self, inputs: Inputs, state: F4State) -> None:
+        self.graph = replace(inputs, features=graph_view(inputs.features), schema=state.description.schema, f4=None)
+        self.state, self._names = state, inputs.features.f4
+        self._fit_seconds: dict[str, float] = {}
+        # The keys of some rows and each feature's values for them: first any from `keep`, then those last asked for.
+        self._tables: list[tuple[np.ndarray, dict[str, _Computed]]] = []
+        self._kept = 0
+
+    @classmethod
+    def fit(cls, inputs: Inputs, schema: Schema, train: Samples) -> "F4Store":
+        """Fit the spectral basis on the first training date, and take the known labels.
+
+        Args:
+            inputs: The data, with the feature set that names the features.
+            schema: What features are shown.
+            train: The training samples.
+        """
+        store, timeline = cls(inputs, F4State(F4Description(schema))), inputs.timeline
+        if inputs.features.known_labels:
+            if timeline.labels is None or timeline.has_dated_labels:
+                raise UserError(
+                    "features.known_labels is for a table of undated labels. These outcomes have dates, so those "
+                    "that were known before a sample are among its inputs already."
+                )
+            labels = {"enterprise_id": timeline.ids.take(train.enterprise), "label": train.label}
+            store.state.tables[KNOWN_LABELS] = pa.table(labels)
+        if "spectral" in inputs.features.extra:
+            store._fit_spectral(int(train.day.min()))
+        return store
+
+    @cached_property
+    def features(self) -> list[BuiltInFeature | CustomFeature]:
+        """The features, in the order of their names."""
+        features = [find_feature(name, self.state.tables.get(name)) for name in self._names]
+        for feature in features:
+            if isinstance(feature, CustomFeature):
+                fitted = self.state.description.code.setdefault(feature.name, feature.code)
+                if fitted != feature.code and not feature.code.startswith(UNFILED):
+                    echo(f"Note: the code around {feature.name} has changed since the fit, and so may the scores.")
+        return features
+
+    @property
+    def private(self) -> list[str]:
+        """The features in which an enterprise's hidden events or label stand among its neighbours' columns."""
+        hides_events = not self.graph.features.own_events and (self.graph.schema.events or self.graph.schema.labels)
+        return [one.name for one in self.features if one.name == KNOWN_LABELS or (hides_events and one.reads_events)]
+
+    @property
+    def may_read_events(self) -> bool:
+        """Whether any feature is shown events, and may read them."""
+        own_events = self.graph.features.own_events
+        return any(one.reads_events or (own_events and isinstance(one, CustomFeature)) for one in self.features)
+
+    @property
+    def key(self) -> str | None:
+        """What tells these columns from any others of the same data, or None if some code has no file."""
+        keys = [self._key(feature) for feature in self.features]
+        return None if None in keys else digest(keys)
+
+    def column_names(self, features: Iterable[str] | None = None) -> list[str]:
+        """The columns of some `features`, or of all, as far as they have been computed."""
+        columns = self.state.description.columns
+        return [
+            f"f4_{name}" for one in (self._names if features is None else features) for name in columns.get(one, [])
+        ]
+
+    def keep(self, rows: Rows) -> None:
+        """Compute the columns of `rows` now, and keep them, whatever else is asked for."""
+        self._tables, self._kept = [self._compute_table(self._keys(rows)[0])], 1
+
+    def costs(self) -> dict[str, dict[str, float]]:
+        """For each feature of the rows that are kept: its `columns`, and the `seconds` that they first took."""
+        return {
+            name: {"columns": len(one.names), "seconds": one.seconds + self._fit_seconds.get(name, 0)}
+            for _, table in self._tables[: self._kept]
+            for name, one in table.items()
+        }
+
+    def columns(self, rows: Rows, private: bool) -> list[tuple[str, np.ndarray]]:
+        """Each column's name and its values for `rows`, with or without those of the `private` features."""
+        keys, present = self._keys(rows)
+        chosen = [name for name in self._names if private or name not in self.private]
+        if not len(keys) or not chosen:
+            return [(name, np.full(len(rows), np.nan)) for name in self.column_names(chosen)]
+        position, table = self._find(keys)
+        columns = []
+        for computed in (table[name] for name in chosen):
+            values = computed.values.take(position, 1)
+            if len(keys) < len(rows):  # an enterprise that is not founded yet has none
+                values, found = np.full((len(values), len(rows)), np.nan, values.dtype), values
+                values[:, present] = found
+            columns += [(f"f4_{name}", column) for name, column in zip(computed.names, values, strict=True)]
+        return columns
+
+    def _keys(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """A number for each row whose enterprise exists, and the mask of those rows."""
+        present = self.graph.timeline.founded[rows.enterprise] < rows.day
+        return rows.day[present].astype(np.int64) << 32 | rows.enterprise[present], present
+
+    def _find(self, keys: np.ndarray) -> tuple[np.ndarray, dict[str, _Computed]]:
+        for known, table in self._tables:
+            position = np.searchsorted(known, keys)
+            if position.max() < len(known) and (known[position] == keys).all():
+                return position, table
+        del self._tables[self._kept :]
+        self._tables.append(self._compute_table(keys))
+        return np.searchsorted(self._tables[-1][0], keys), self._tables[-1][1]
+
+    def _compute_table(self, keys: np.ndarray) -> tuple[np.ndarray, dict[str, _Computed]]:
+        days, founded = np.unique(keys >> 32), self.graph.timeline.founded
+        everybody = np.searchsorted(np.sort(founded), days).sum()
+        if len(days) == 1 or 0 < everybody <= max(_ROWS_KEPT, _ROWS_PER_SAMPLE * len(keys)):
+            keys = np.concatenate([day << 32 | np.flatnonzero(founded < day) for day in days])
+        else:
+            keys = np.unique(keys)
+        rows, rows_digest = (
+            Rows((keys & 0xFFFFFFFF).astype(np.int32), keys >> 32),
+            hashlib.sha256(keys.data).hexdigest(),
+        )
+        table, owners = {}, dict[str, str]()
+        for feature in self.features:
+            table[feature.name] = computed = self._cached(feature, rows, rows_digest)
+            self._require_columns(feature.name, computed.names, "than it had when the model was fitted")
+            for column in computed.names:
+                if column in owners:
+                    both = " and ".join(dict.fromkeys([owners[column], feature.name]))
+                    raise UserError(f"Two columns of {both} would be called f4_{column}. Rename a key or a kind.")
+                owners[column] = feature.name
+        return keys, table
+
+    def _cached(self, feature: BuiltInFeature | CustomFeature, rows: Rows, rows_digest: str) -> _Computed:
+        if self.graph.cache is None or (key := self._key(feature)) is None:
+            return self._compute(feature, rows)
+        root, fingerprint = self.graph.cache
+        return cached(
+            root, digest(key, fingerprint, rows_digest), lambda to: _write(self._compute(feature, rows), to), _read
+        )
+
+    def _key(self, feature: BuiltInFeature | CustomFeature) -> str | None:
+        settings = "f4", feature.name, self.graph.features, self.graph.task, self.graph.schema
+        if isinstance(feature, CustomFeature):
+            return feature.key and digest(settings, feature.key)
+        return digest(settings, None if feature.table is None else _table_digest(feature.table))
+
+    def _compute(self, feature: BuiltInFeature | CustomFeature, rows: Rows) -> _Computed:
+        for module in feature.imports:  # they are no cost of the feature
+            import_module(module)
+        started, values = time.perf_counter(), np.empty((0, len(rows)))
+        for number, (day, positions) in enumerate(track(list(rows.by_day()), f"Computing {feature.name}")):
+            names, found = feature.compute(self.graph, day, rows.enterprise[positions])
+            when = "when the model was fitted" if number == 0 else f"before {format_day(day)}"
+            self._require_columns(feature.name, names, f"than it had {when}")
+            if number == 0:
+                work = f"The graph feature {feature.name}, with {len(names):,} columns for {len(rows):,} rows,"
+                require_memory(len(names) * len(rows) * found.itemsize, work, "Use fewer dates, kinds or features")
+                values = np.empty((len(names), len(rows)), found.dtype)
+            order = self.state.description.columns[feature.name]
+            values[:, positions[0] : positions[-1] + 1] = found if names == order else found[_places(order, names)]
+        return _Computed(self.state.description.columns.get(feature.name, []), values, time.perf_counter() - started)
+
+    def _require_columns(self, feature: str, names: list[str], than: str) -> None:
+        expected = self.state.description.columns.setdefault(feature, names)
+        if different := sorted(set(names) ^ set(expected)):
+            raise UserError(
+                f"The graph feature {feature} has other columns {than}: see {different[0]}. It must return the same "
+                "keys for every graph."
+            )
+
+    def _fit_spectral(self, day: int) -> None:
+        def fit() -> pa.Table:
+            started, basis = time.perf_counter(), fit_spectral(self.graph, self.graph.snapshot(day))
+            return basis.replace_schema_metadata(
+                basis.schema.metadata | {b"seconds": str(time.perf_counter() - started)}
+            )
+
+        if (cache := self.graph.cache) is None:
+            basis = fit()
+        else:  # it is fitted on no label and with no seed, so the jobs of a sweep can share it
+            key = digest("basis", cache[1], self.graph.features, self.graph.schema, day)
+            basis = cached(
+                cache[0],
+                key,
+                lambda folder: feather.write_feather(fit(), folder / "basis.arrow", "uncompressed"),
+                lambda folder: feather.read_table(folder / "basis.arrow"),
+            )
+        metadata = dict(basis.schema.metadata)
+        self._fit_seconds["spectral"] = float(metadata.pop(b"seconds"))
+        self.state.tables["spectral"] = basis.replace_schema_metadata(metadata)
+
+
+def graph_view(features: FeatureSet) -> FeatureSet:
+    """What F4 is shown under the feature set `features`, which is as much with F3 as without."""
+    return replace(features, f3=True, f3_ties=True, extra=(), known_labels=False)
+
+
+def _places(wanted: list[str], names: list[str]) -> list[int]:
+    place = {name: number for number, name in enumerate(names)}
+    return [place[name] for name in wanted]
+
+
+def _table_digest(table: pa.Table) -> str:
+    ids = "\0".join(table["enterprise_id"].to_pylist()).encode()
+    parts = [ids, *(column.to_numpy().tobytes() for column in table.columns[1:])]
+    return digest([hashlib.sha256(part).hexdigest() for part in parts], sorted((table.schema.metadata or {}).items()))
+
+
+def _write(computed: _Computed, folder: Path) -> None:
+    np.save(folder / "values.npy", computed.values)
+    write_json(folder / "columns.json", {"names": computed.names, "seconds": computed.seconds})
+
+
+def _read(folder: Path) -> _Computed:
+    values = np.asarray(np.load(folder / "values.npy", mmap_mode="r"))
+    return _Computed(values=values, **json.loads((folder / "columns.json").read_bytes()))
