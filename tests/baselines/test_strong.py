@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from gnn_tax.api import Context, FeatureSet, TaskSettings, fit, prepare
+from gnn_tax.api import Context, FeatureSet, Fitted, TaskSettings, fit, prepare
 from gnn_tax.baselines.strong import model as strong_model
 from gnn_tax.baselines.strong.design import DesignEncoder
 from gnn_tax.baselines.strong.features import StrongFeatures
@@ -15,6 +15,7 @@ from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.features import events
 from gnn_tax.ops.tensor.decay import HALF_LIVES
 from gnn_tax.tables.build import make_tables
+from scripts import shapes
 from tests.baselines.catalogue import build
 from tests.toy import TEST_DATE, toy, with_labels
 
@@ -192,3 +193,29 @@ def test_the_seed_picks_the_rows_that_place_the_bins(monkeypatch):
     debt = f"Column_{fits[0].model.state.design.ordinal.columns.index('f2_debt')}"
     first, again, other = (fitted.model.boosters[0].dump_model()["feature_infos"][debt] for fitted in fits)
     assert first == again != other
+
+
+def test_on_large_data_screened_trees_give_the_same_scores_in_the_fit_after_it_and_once_loaded(monkeypatch, tmp_path):
+    monkeypatch.setattr(strong_model, "_PLENTY", 10)
+    monkeypatch.setattr(strong_model, "_BATCH", 100)
+    task, context = prepare(make_tables(**toy(400))), Context()
+    model, validation = build("lightgbm_strong", members=4, max_columns=20, max_trees=40), task.splits.validation
+    fitted = fit(model, task, context)
+    assert context.facts["columns_cap"] == 20 and {booster.num_feature() for booster in model.boosters} == {20}
+    assert "f2_debt" in np.array([*model.state.design.ordinal.columns, *"abc"])[model.state.screened]
+    fitted.save(tmp_path)
+    for one in (fitted, Fitted.load(tmp_path)):
+        np.testing.assert_allclose(one.raw_scores(task.inputs, validation), fitted.validation_scores, atol=1e-9)
+    values, base = model.contributions(model.frame(task.inputs, validation.rows))
+    np.testing.assert_allclose(values.sum(axis=1) + base, logit(fitted.validation_scores), atol=1e-8)
+
+
+def test_its_own_columns_grow_linearly_with_the_kinds_and_every_tie_keeps_the_target():
+    def columns(kinds):
+        task = prepare(make_tables(**shapes.make("kinds", kinds, 300)))
+        features = StrongFeatures.fit(task.inputs, task.splits.train, **SETTINGS)
+        return set(features.frame(task.inputs, task.splits.test.rows)) - set(task.inputs.f3_names)
+
+    few, many = columns(15), columns(30)
+    assert len(many) < 2 * len(few)
+    assert {"f3_link28_sum_tax_arrears_decay180", *(f"f3_close_sum_event{n}_decay180" for n in range(29))} <= many

@@ -5,6 +5,7 @@ from hydra.utils import instantiate
 
 from gnn_tax.commands.config import CommandLine, resolve_config
 from gnn_tax.commands.sweep import expand_sweep, sweep_config
+from gnn_tax.features.feature_set import BUILT_IN
 from gnn_tax.sources.simulator import Simulated
 from tests.baselines.catalogue import NAMES
 
@@ -42,3 +43,13 @@ def test_the_links_study_leaves_out_each_kind_that_the_simulator_has():
     features = [config["features"] for config in jobs("links")]
     assert {frozenset(arm["links"]) for arm in features if arm["links"]} == {frozenset(kinds - {k}) for k in kinds}
     assert any(arm["shuffle_links"] for arm in features) and not all(arm["own_events"] for arm in features)
+
+
+def test_the_study_of_graph_features_has_each_arm_for_both_models():
+    arms = {
+        (config["model"]["name"], *(str(config["features"][key]) for key in ("extra", "f3_ties", "shuffle_links")))
+        for config in jobs("graph_features")
+    }
+    expected = [(str([name]), "False", "False") for name in BUILT_IN] + [("['all']", "False", "True")]
+    expected += [(extra, ties, "False") for extra in ("[]", "['all']") for ties in ("True", "False")]
+    assert arms == {(model, *arm) for model in ("lightgbm_strong", "contagion") for arm in expected}

@@ -20,9 +20,10 @@ ROOT = Path(__file__).parents[2]
 SMALL = 2000
 # The pages that have examples, and how many finished runs each leaves.
 RUNS = {
-    "README.md": 8,
+    "README.md": 9,
     "docs/architecture.md": 0,
     "docs/datasets.md": 4,
+    "docs/features.md": 7,
     "docs/gnns.md": 4,
     "docs/inputs.md": 1,
     "docs/models.md": 1,
@@ -56,6 +57,7 @@ SHOWN = {
     "gnn_tax.evaluation.paired": "paired_difference",
     "gnn_tax.explain.explanation": "explain",
     "gnn_tax.features.inputs": "Inputs.attributes Inputs.frame Inputs.snapshot",
+    "gnn_tax.features.operations": "adjacency event_counts keeps_own_events_out sum_over_related sum_over_walks",
     "gnn_tax.inspection.summary": "summarise",
     "gnn_tax.models.encoding": "FrameEncoder",
     "gnn_tax.models.gnn": "GNN",
@@ -173,6 +175,10 @@ def test_the_examples_run(cli, monkeypatch, request, placeholders, page):
         table = Path("runs/own/report/results.csv").read_text("utf-8")
         assert all(name in table for name in ("lightgbm_strong", "GeneralConv", "my_net.Net", "my_sage"))
         assert not Path("runs/own/report/not_counted.csv").exists()
+    if page == "docs/features.md":
+        assert len(blocks(page)[1][2].splitlines()) == 10
+        gains = Path("runs/features/report/graph_features.md").read_text("utf-8")
+        assert re.search(r"\| my_features.exposure \| [\d.]+ \| own history \| \W+0\.\d+ \[.*\] *\W* \| 2 \|", gains)
     Path("runs").mkdir(exist_ok=True)
     assert len([open_run(folder) for folder in find_runs("runs")]) == RUNS[page] - shell.skipped
 

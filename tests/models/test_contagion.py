@@ -10,10 +10,13 @@ from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import to_day
 from gnn_tax.models.contagion import Contagion, surroundings
+from gnn_tax.models.contagion import model as contagion_model
 from gnn_tax.models.contagion.precompute import SampleFeatures
+from gnn_tax.nn import TieConv
 from gnn_tax.ops.tensor.ragged import Ragged
 from gnn_tax.samples.rows import Rows
 from gnn_tax.tables.build import make_tables
+from scripts import shapes
 from tests.loader.cases import prepare, tangled
 
 SIZE = 900
@@ -119,3 +122,30 @@ def test_many_small_dates_give_the_features_of_their_snapshots(monkeypatch, feat
     found, expected = SampleFeatures.cat(list(found)), SampleFeatures.cat(expected)
     torch.testing.assert_close(found[:4], expected[:4])
     torch.testing.assert_close([vars(ties) for ties in found.ties], [vars(ties) for ties in expected.ties])
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_training_holds_a_weighted_sample_of_many_neighbours_and_scoring_reads_them_all(monkeypatch, device):
+    monkeypatch.setattr(contagion_model, "_NEIGHBOURS_HELD", 0)
+    monkeypatch.setattr(contagion_model, "_NEIGHBOURS_PER_SAMPLE", 16)
+    task, context = gnn_tax.prepare(make_tables(**shapes.make("relations", 40, 900))), gnn_tax.Context(device=device)
+    fitted, rows = gnn_tax.fit(Contagion(steps=40, members=2, batch_size=64), task, context), task.splits.validation
+    assert context.facts["neighbours_cap"] == 16
+    whole, drawn = (
+        SampleFeatures.cat([part for _, part in fitted.model.precompute.chunks(task.inputs, rows, most)])
+        for most in (np.inf, 16)
+    )
+    assert whole.ties[1].weight is None and len(drawn.ties[1].values) < 17 * len(rows) < len(whole.ties[1].values) / 4
+    values, owner, weight = drawn.ties[1].select(torch.arange(len(rows), device=device))
+    stood_for = torch.bincount(owner, weight)
+    assert torch.isclose(stood_for, whole.ties[1].ptr.diff().float()).float().mean() > 0.98
+    torch.testing.assert_close(weight @ values / weight.sum(), whole.ties[1].values.mean(0), atol=0.05, rtol=0)
+    with torch.no_grad():
+        np.testing.assert_allclose(fitted.model._score(whole), fitted.validation_scores, atol=1e-6)
+
+
+def test_a_weighted_tie_counts_as_so_many_copies():
+    conv, x, ties = TieConv(4, 3, 5, k=2), torch.randn(2, 2, 4), torch.randn(3, 5)
+    index, copies = torch.tensor([0, 0, 1]), torch.tensor([3, 1, 2])
+    repeated = conv(x, ties.repeat_interleave(copies, 0), index.repeat_interleave(copies))
+    torch.testing.assert_close(conv(x, ties, index, copies.float()), repeated)
