@@ -69,7 +69,8 @@ class NeighbourAggregator:
         for kind, ties in kinds.items():
             yield from ((f"{kind}_same_{name}", self._like_holders(ties, codes)) for name, codes in categories.items())
         yield from ((name, self._derived_links(links)) for name, links in sibling_links(snapshot))
-        yield from ((name, self._relation(ties)) for name, ties in relation_aggregators(snapshot, self.targets, True))
+        directions = relation_aggregators(snapshot, self.targets, always_directed=True)
+        yield from ((name, self._relation(ties)) for name, ties in directions)
         yield from (("close", self._close()), ("second_hop", self._second_hop()))
 
     def _links(self, ties: LinkAggregator) -> Blocks:

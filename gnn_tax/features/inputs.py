@@ -186,7 +186,8 @@ class Inputs:
 
     def _f3(self, rows: Rows, columns: int) -> np.ndarray:
         values = np.empty((columns, len(rows)))
-        for day, positions in track(list(rows.by_day()), "Graph features"):
+        # The latest graph comes first, as the likeliest to be refused.
+        for day, positions in track(list(rows.by_day())[::-1], "Graph features"):
             snapshot, enterprise = self.snapshot(day), rows.enterprise[positions]
             values[:, positions] = f3_values(snapshot, enterprise, self.features.own_events, self.timeline.contacts)
         return values

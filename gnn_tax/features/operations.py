@@ -56,6 +56,8 @@ def event_counts(graph: "HeteroData", kind: str, half_life: float = math.inf) ->
 def sum_over_related(graph: "HeteroData", values: Any, kinds: Kinds = None) -> np.ndarray:
     """For each enterprise, sum the values of the distinct others that it is tied to. No hub's pairs are listed.
 
+    Each counts once, as in F3, where the built-in `decayed` counts it once for each contact that the two share.
+
     Args:
         graph: The graph on one date.
         values: An array or a tensor without NaN, `[num_enterprises]` or `[num_enterprises, num_columns]`.

@@ -79,4 +79,5 @@ def close_ties(snapshot: Snapshot, small: int) -> sparse.csr_array:
         ties += incidence @ incidence.T
     ties -= sparse.diags_array(ties.diagonal(), format="csr")
     ties.eliminate_zeros()
+    ties.sort_indices()  # or SciPy might do it later, in place, while another thread reads them
     return ties

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 from gnn_tax.evaluation.metrics import roc_auc
+from gnn_tax.features.f4.definitions import SPECTRAL
 from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE
-from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema, date_columns
 from gnn_tax.graph.days import PAST
 from gnn_tax.graph.snapshot import is_undirected
@@ -22,10 +22,11 @@ def caveats(task: Task) -> list[str]:
     """Sentences on what may leak in `task`, for a run's record. They cover only what its features let a model see."""
     inputs = task.inputs
     schema = inputs.f4.graph.schema if inputs.f4 else inputs.schema
-    return _f4_caveats(inputs) + undated_caveats(inputs.timeline, schema) + suspect_columns(task)
+    return _f4_caveats(task) + undated_caveats(inputs.timeline, schema) + suspect_columns(task)
 
 
-def _f4_caveats(inputs: Inputs) -> list[str]:
+def _f4_caveats(task: Task) -> list[str]:
+    inputs = task.inputs
     if (f4 := inputs.f4) is None:
         return []
     sentences = [KNOWN_LABELS_NOTE] * inputs.features.known_labels
@@ -35,6 +36,13 @@ def _f4_caveats(inputs: Inputs) -> list[str]:
         )
     if empty := [name for name in inputs.features.f4 if not f4.column_names([name])]:
         sentences.append(f"No column comes of {', '.join(empty)}, for lack of the ties or events to read.")
+    if SPECTRAL in inputs.features.extra and len(rows := task.splits.validation):
+        columns = dict(f4.columns(rows[:: 1 + len(rows) // ROWS_PER_CLASS], private=False))
+        unplaced = np.all([columns[name] == 0 for name in f4.column_names([SPECTRAL])], 0).mean()
+        if unplaced > 0.9:
+            sentences.append(
+                f"spectral is zero for {unplaced:.0%} of validation samples: its basis does not reach them."
+            )
     return sentences
 
 

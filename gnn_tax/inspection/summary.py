@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gnn_tax.errors import UserError
+from gnn_tax.features.f4.fitting import check_f4
 from gnn_tax.features.f4.store import graph_view
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import make_inputs
@@ -74,7 +75,8 @@ def summarise(
     enterprise, top = validate("enterprise", enterprise, str | None), validate("top", top, Count)
     protocol = validate("protocol", protocol, Protocol)
     features, task = features or FeatureSet(), task or TaskSettings()
-    features = graph_view(features) if features.f4 else features  # what F4 reads is counted, and none of it is computed
+    # What F4 reads is counted, and none of it is computed.
+    asked, features = features, graph_view(features) if features.f4 else features
     day = UNDATED if as_of is None else to_day(as_of)
     timeline = make_inputs(Timeline.from_tables(tables), features).timeline
     snapshot = counts.snapshot_on(timeline, day, features)
@@ -86,6 +88,7 @@ def summarise(
     except UserError as error:
         derived, caveats = None, [str(error), *caveats]
     try:
+        check_f4(asked, timeline)
         prepared = prepare(timeline, features, task, protocol)
     except UserError as error:
         # Data that cannot be trained on is the data that most needs inspecting.

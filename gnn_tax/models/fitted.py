@@ -15,13 +15,15 @@ import pandas as pd
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
 from gnn_tax.evaluation.calibration import Platt
+from gnn_tax.features.f4.definitions import FITTED
 from gnn_tax.features.f4.state import F4State
 from gnn_tax.features.f4.store import F4Store
-from gnn_tax.features.feature_set import KNOWN_LABELS, KNOWN_LABELS_NOTE, FeatureSet
+from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE, FeatureSet
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.brands import with_brand_links
 from gnn_tax.graph.days import UNDATED, DateLike, to_date, to_day
+from gnn_tax.graph.timeline import Timeline
 from gnn_tax.models.base import Model
 from gnn_tax.models.forecast import first_forecast, recorded_years, require_current
 from gnn_tax.models.memory import check_memory
@@ -80,7 +82,12 @@ class Fitted:
             schema.refuse_emptied(guessed, timeline)
         timeline = with_brand_links(timeline) if self.features.brand_links else timeline
         schema.check(timeline)
-        inputs = Inputs(timeline, self.features, self.task, self.schema, cache_entry)
+        if self.f4:
+            self.f4.note_unknown_ids(timeline)
+        return self._inputs(timeline, cache_entry)
+
+    def _inputs(self, timeline: Timeline, cache: tuple[Path, str] | None) -> Inputs:
+        inputs = Inputs(timeline, self.features, self.task, self.schema, cache)
         return replace(inputs, f4=F4Store(inputs, self.f4)) if self.f4 else inputs
 
     def day(self, as_of: DateLike | None) -> int:
@@ -145,8 +152,7 @@ class Fitted:
                 f"Choose {to_date(self.first_forecast)} or later, train on earlier samples, or add in_sample=true."
             )
         # One date's features are quick to compute and seldom wanted again, so only the tables are cached.
-        inputs = replace(self.inputs(data, cache), cache=None)
-        inputs = replace(inputs, f4=F4Store(inputs, self.f4)) if self.f4 else inputs
+        inputs = self._inputs(self.inputs(data, cache).timeline, None)
         rows = active_enterprises(inputs.timeline, day)
         if not len(rows):
             raise UserError(f"No enterprise exists on as_of={as_of}.")
@@ -196,8 +202,7 @@ class Fitted:
         features, task = FeatureSet(**saved["features"]), TaskSettings(**saved["task"])
         with _report_damage(folder):
             model.load(folder, device)
-            tables = [name for name in features.f4 if name in ("spectral", KNOWN_LABELS)]
-            f4 = F4State.load(folder, tables) if features.f4 else None
+            f4 = F4State.load(folder, [name for name in features.f4 if name in FITTED]) if features.f4 else None
         first = to_day(saved["first_forecast"]) if saved.get("first_forecast") else None
         schema, calibration = Schema(**saved["schema"]), Platt(**saved["calibration"])
         return cls(model, features, task, schema, calibration, None, first, saved.get("recorded_years", 0), f4)

@@ -116,7 +116,8 @@ def _overcounts(enterprise: np.ndarray, contact: np.ndarray, values: np.ndarray)
     hubs = int(np.count_nonzero(size[by_size[:_MAX_HUBS]] >= _MIN_HUB))
     held = np.add.reduceat((rank < hubs) << rank.clip(max=hubs), first)
     # Comparing the distinct sets of hubs with one another may well be cheaper than a table of all sets.
-    hubs *= 4 * len(np.unique(held[held & (held - 1) > 0])) ** 2 > hubs << hubs
+    if 4 * len(np.unique(held[held & (held - 1) > 0])) ** 2 <= hubs * 2**hubs:
+        hubs = 0
     depth = np.arange(len(key)) - np.repeat(first, degree)
     later = np.flatnonzero((depth > 0) & (rank >= hubs))
     _, example, case = np.unique(_prefix_ids(rank, first, degree)[later], return_index=True, return_inverse=True)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from gnn_tax.evaluation.metrics import RANKING_METRICS, auc_grade
-from gnn_tax.report.baselines import FeatureGain, by_model
+from gnn_tax.report.baselines import by_model
 from gnn_tax.report.comparison import Comparison
 from gnn_tax.report.options import Options
-from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Footnotes, Row
+from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, FeatureGain, Footnotes, Row
 from gnn_tax.report.runs import format_config
 from gnn_tax.report.table import (
     MISSING,

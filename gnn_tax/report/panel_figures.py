@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from gnn_tax.evaluation.paired import Difference
 from gnn_tax.ops.sparse import ratio
 from gnn_tax.output.figures import GUIDE, line_style
-from gnn_tax.report.baselines import FeatureGain, by_model
+from gnn_tax.report.baselines import by_model
 from gnn_tax.report.contents import CONFUSION
 from gnn_tax.report.options import Options
-from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, Row, SliceResults
+from gnn_tax.report.rows import ALL_SAMPLES, ComparisonGroup, FeatureGain, Row, SliceResults
 from gnn_tax.report.table import TITLES
 
 

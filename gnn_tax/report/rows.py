@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, product
 from string import ascii_lowercase
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from gnn_tax.report.naming import format_name, name_configs, natural_sort_key
 from gnn_tax.report.recorded import align_recorded
 from gnn_tax.report.runs import ExcludedRun, FlatConfig, ReportedRun
 from gnn_tax.runs.folder import METRICS
-
-if TYPE_CHECKING:
-    from gnn_tax.report.baselines import FeatureGain
 
 ALL_SAMPLES = "all"
 SAME_MODEL = "Seeds gave identical predictions, which is no evidence of stability."
@@ -74,6 +70,32 @@ class Row:
 
 
 @dataclass
+class FeatureGain:
+    """What some graph features add to one model.
+
+    Args:
+        row: The row that has them.
+        baseline: The row that lacks them.
+        model: What the two have in common, in words.
+        added: The features, in words.
+        over: What the baseline knows, in words.
+        differences: The row less the baseline, by metric, once they have been resampled.
+    """
+
+    row: Row
+    baseline: Row
+    model: str
+    added: str
+    over: str
+    differences: dict[str, Difference] = field(default_factory=dict)
+
+    def cost(self, what: str) -> float:
+        """The row's F4 `columns` or `seconds`, as `what` says, summed over its features, or NaN if it has none."""
+        costs = [run.record["f4"].values() for run in self.row.runs if "f4" in run.record]
+        return float(np.mean([sum(one[what] for one in cost) for cost in costs])) if costs else np.nan
+
+
+@dataclass
 class SliceResults:
     """The results on all samples of a group, or on a slice of them.
 
@@ -117,7 +139,7 @@ class ComparisonGroup:
     reference: Row | None = None
     slices: dict[str, SliceResults] = field(default_factory=dict)
     curves: dict[Row, list[Curves]] = field(default_factory=dict)
-    gains: "list[FeatureGain]" = field(default_factory=list)
+    gains: list[FeatureGain] = field(default_factory=list)
 
     @property
     def title(self) -> str:

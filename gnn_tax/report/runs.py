@@ -95,14 +95,19 @@ def _read_run(folder: Path) -> ReportedRun:
     run = open_run(folder)
     # A search space is for tuning, and has no effect on a run.
     settings = {key: value for key, value in format_config(run.config).items() if not key.startswith("model.search.")}
-    if set(BUILT_IN) <= set(extra := settings["features.extra"].strip("[]").split(",")):
-        settings["features.extra"] = f"[{','.join([ALL, *(name for name in extra if name not in BUILT_IN)])}]"
+    settings["features.extra"] = format_value(short_extra(run.config))
     seed = int(settings.pop("seed"))
     if not run.is_recorded:
         settings["device"] = run.record["device"].partition(":")[0]
-    code = digest(*(run.record["versions"].get(part) for part in ("code", "own_code")))
+    code = digest(*(run.record["versions"].get(part) for part in ("code", "own_code", "feature_code")))
     origin = {"data": run.record["fingerprint"], "code": code}
     return ReportedRun(**vars(run), seed=seed, settings=settings, origin=origin)
+
+
+def short_extra(config: Config) -> list[str]:
+    """The `features.extra` of `config`, with `all` for the nine built-in features together."""
+    extra = config["features"]["extra"]
+    return [ALL, *(name for name in extra if name not in BUILT_IN)] if set(BUILT_IN) <= set(extra) else extra
 
 
 def format_config(config: Config) -> FlatConfig:

@@ -76,12 +76,14 @@ def holds_run(job: Job, key: str | None) -> bool:
 def versions_of(config: Config) -> dict[str, str]:
     """The versions of Python, the numerical libraries and the code behind `config`.
 
-    `code` is a digest of this package, and `own_code` of the user's modules behind the model, its layer or network,
-    the data and the graph features. A notebook's code has no file to compare, so its runs never pass for one another.
+    `code` is a digest of this package, `own_code` of the user's modules behind the model, its layer or network and the
+    data, and `feature_code` of those behind the graph features. A notebook's code has no file to compare, so its runs
+    never pass for one another.
     """
     paths = [config["model"].get(key) for key in ("_target_", "layer", "network")] + [config["data"].get("_target_")]
-    own = own_code_digest([*paths, *(config.get("features", {}).get("extra") or ())], _LIBRARIES)
-    return _installed_versions() | ({"own_code": own} if own else {})
+    parts = {"own_code": paths, "feature_code": config.get("features", {}).get("extra") or []}
+    own = {name: own_code_digest(some, _LIBRARIES) for name, some in parts.items()}
+    return _installed_versions() | {name: found for name, found in own.items() if found}
 
 
 @functools.cache

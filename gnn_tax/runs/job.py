@@ -53,4 +53,5 @@ def slug(text: str) -> str:
 
 def with_f4_switches(features: Config) -> Config:
     """The section `features`, with F4 and its switches off unless it names them. Those of format 1 do not."""
-    return features | {"extra": [], "f3_ties": True, "known_labels": False, "brand_links": False} | features
+    off = {"extra": [], "f3_ties": True, "known_labels": False, "brand_links": False}
+    return features | {key: value for key, value in off.items() if key not in features}

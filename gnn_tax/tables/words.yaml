@@ -63,3 +63,7 @@ miswritten: |
   投咨 租凭 运轮 网洛 传煤 维休 设汁 电揽 钢才 建才
 # Legal forms that stand before a name or after it.
 legal_forms: sia ou uab ooo ооо
+# What is left of a name that has no brand, besides a place or a trade.
+no_brands: |
+  中国 中华 全国 人民 第一 第二 第三 第四 第五 第六 第七 第八 第九 第十 新能源 新材料 新型 高新 现代 综合 个体 个体户 个体工商户
+  农民 水稻 玉米 大豆 蔬菜 果蔬 畜牧 水产 无名称 无字号

@@ -12,7 +12,9 @@ import pyarrow as pa
 from gnn_tax.cache import cached
 from gnn_tax.console import echo
 from gnn_tax.errors import UserError
-from gnn_tax.features.f4.store import F4Store, graph_view
+from gnn_tax.features.f4.definitions import SPECTRAL
+from gnn_tax.features.f4.fitting import fit_f4
+from gnn_tax.features.f4.store import graph_view
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs, make_inputs
 from gnn_tax.features.schema import Schema
@@ -217,10 +219,8 @@ def _with_f4(inputs: Inputs, splits: Splits, protocol: Protocol, day: int = UNDA
     """Fit F4 on the training samples, showing it the kinds known before `day`, and `keep` it for all samples."""
     if not inputs.features.f4:
         return inputs
-    if not len(splits.train):
-        raise UserError("F4 is fitted on the training samples, and there are none. Add data, or leave it out.")
     schema = Schema.of(inputs.timeline, graph_view(inputs.features), inputs.task, day, protocol)
-    store = F4Store.fit(inputs, schema, splits.train)
+    store = fit_f4(inputs, schema, splits.train)
     if keep:
         store.keep(Rows(*map(np.concatenate, zip(*((s.enterprise, s.day) for _, s in splits.items()), strict=True))))
     return replace(inputs, f4=store)
@@ -252,7 +252,7 @@ def hetero_data(
         data: A source, such as `Simulated()` or `Folder(path)`, or tables in memory.
         as_of: A date such as `"2020-01-01"`. None gives all that ever happened, which is unfit for training.
         features: What may be known: a `FeatureSet`, or the name of one. The graph holds everybody's events even
-            without `own_events`. The columns of `extra` are in `x`, and need data from which `task` makes samples.
+            without `own_events`. F4 is in `x`, but for its private columns, and needs data that gives samples.
         task: Its `horizon` says when dated labels become known, and its `macro_lag` when indicators do.
         cache: A folder in which a source's tables are kept.
         protocol: `paper` shows a year's indicators from the next 1 January, unless `task.macro_lag` is set.
@@ -273,10 +273,15 @@ def hetero_data(
     inputs = make_inputs(timeline, features, task, protocol, cache_entry)
     if inputs.schema.labels:
         inputs.task.require_horizon()
-    if inputs.features.extra:
+    if inputs.features.f4:
         inputs = _with_f4(
             inputs, make_splits(timeline, inputs.task, protocol, both_classes=False), protocol, keep=False
         )
+    if f4 := inputs.f4:
+        if SPECTRAL in f4.state.tables and day < (fitted := int(f4.state.tables[SPECTRAL].schema.metadata[b"day"])):
+            raise UserError(f"spectral is fitted on the graph of {format_day(fitted)}. Choose no earlier as_of.")
+        if f4.private:
+            echo(f"Left out: {', '.join(f4.private)}, by which an enterprise's own outcomes would return to it.")
     return attributed_graph(inputs, inputs.snapshot(day))
 
 

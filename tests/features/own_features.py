@@ -1,5 +1,7 @@
 """Features as a researcher would write them, good and bad."""
 
+import random
+
 import numpy as np
 import torch
 
@@ -28,6 +30,10 @@ def planted(graph):
 
 
 DEBT = {}
+
+
+def noisy(graph):
+    return {"noise": torch.rand(graph["enterprise"].num_nodes) + random.random()}
 
 
 def too_short(graph):

@@ -1,7 +1,10 @@
 """`features.extra` with a researcher's function, `known_labels` and `brand_links`, from the data to every model."""
 
 import importlib
+import os
+import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ import torch
 
 import gnn_tax
 from gnn_tax.api import FeatureSet, Fitted, TaskSettings, UserError, fit, prepare
+from gnn_tax.baselines.zheng_li import LightGBM
 from gnn_tax.evaluation.metrics import roc_auc
 from gnn_tax.explain.explanation import explain
 from gnn_tax.features import operations
@@ -139,6 +143,47 @@ def test_results_are_cached_until_the_code_or_what_it_is_shown_changes(tmp_path,
     assert run() == (6, 1)  # the old code, whose results must not pass for the new one's
     del sys.modules["cached_feature"], sys.modules["cached_helper"]
     assert run() == (6, 2)
+    monkeypatch.setattr(sys.modules["cached_helper"], "VALUE", 3)
+    assert run() == (6, 3)
+
+
+def test_another_process_shares_the_results_unless_they_came_of_code_older_than_its_file(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "K = [1]\ndef feature(graph):\n    print('computed')\n    return {'x': K * graph['enterprise'].num_nodes}\n"
+    )
+    script = (
+        "import sys, pathlib, mine, gnn_tax; from gnn_tax.sources.simulator import Simulated\n"
+        "if sys.argv[1:]: file = pathlib.Path('mine.py'); file.write_text(file.read_text().replace('[1]', '[22]'))\n"
+        "task = gnn_tax.prepare(Simulated(1500), gnn_tax.FeatureSet(extra=mine.feature), cache='cache')\n"
+        "print(task.frame()['f4_x'][0])"
+    )
+
+    def run(*edit):
+        os.utime(tmp_path / "mine.py", (0, 0))
+        done = subprocess.run([sys.executable, "-B", "-c", script, *edit], cwd=tmp_path, capture_output=True, text=True)
+        return "computed" in done.stdout, done.stdout.split()[-1]
+
+    assert [run("edit"), run(), run()] == [(True, "1.0"), (True, "22.0"), (False, "22.0")]
+
+
+def test_a_feature_that_draws_from_a_global_generator_draws_the_same_each_time(tables):
+    before = torch.get_rng_state()
+    one, two = (prepare(tables, FeatureSet(extra=own_features.noisy)).frame()["f4_noise"] for _ in range(2))
+    assert one.equals(two) and one.std() > 0 and torch.equal(before, torch.get_rng_state())
+
+
+def test_spectral_waits_for_the_first_tie_and_says_when_it_knows_nobody(capsys):
+    frames, features = toy(300), FeatureSet(extra="spectral")
+    for name in ("links", "relations"):
+        frames[name] = frames[name].assign(valid_from="2015-06-01", valid_to=None)
+    task = prepare(tables := make_tables(**frames), features)
+    assert task.inputs.frame(task.splits.test)["f4_spectral_1"].std() > 0 and "spectral" not in str(caveats(task))
+    with pytest.raises(UserError, match="fitted on the graph of 2016-01-01"):
+        gnn_tax.hetero_data(tables, "2015-12-31", features)
+    renamed = {name: one.assign(**{k: "x" + one[k] for k in one if k.endswith("_id")}) for name, one in frames.items()}
+    fit(build("lightgbm"), task).inputs(make_tables(**renamed))
+    assert "has the ids of only 0" in capsys.readouterr().err
+    assert "spectral is zero for 100%" in caveats(prepare(make_tables(**toy(300)), replace(features, links=[])))[1]
 
 
 def test_without_own_events_a_feature_sees_events_only_if_it_keeps_them_out(tables):
@@ -223,15 +268,17 @@ def test_known_labels_are_those_of_other_training_rows():
         return prepare(tables, features).frame().set_index("enterprise_id").sort_index().filter(like="f4_")
 
     found, positive = columns(make_tables(**frames)), labels["label"] * (labels["split"] == "train")
-    np.testing.assert_array_equal(
-        found["f4_known_labels_desk_positives"], positive.groupby(desk).transform("sum") - positive
-    )
-    np.testing.assert_array_equal(found["f4_known_labels_pays_out_positives"], positive.shift(-1, fill_value=0))
+    train = (labels["split"] == "train").to_numpy()
+    of_desk, of_next = positive.groupby(desk).transform("sum") - positive, positive.shift(-1, fill_value=0)
+    for name, expected in (("desk", of_desk), ("pays_out", of_next)):
+        np.testing.assert_array_equal(found[f"f4_known_labels_{name}_positives"][~train], expected[~train])
+        assert found[f"f4_known_labels_{name}_positives"][train].mean() == pytest.approx(
+            expected[train].mean(), rel=0.1
+        )
     pd.testing.assert_frame_equal(columns(flipped(frames, labels["split"] != "train")), found)
     one = labels.index[labels["split"] == "train"][5]
     pd.testing.assert_series_equal(columns(flipped(frames, labels.index == one)).iloc[one], found.iloc[one])
     # The hub's total less one's own would rank the training labels perfectly.
-    train = (labels["split"] == "train").to_numpy()
     assert abs(roc_auc(labels["label"][train], -found["f4_known_labels_hub_positives"][train]) - 0.5) < 0.1
 
 
@@ -250,6 +297,17 @@ def test_known_labels_help_every_model_and_never_reach_their_own_enterprise(mode
     np.testing.assert_allclose(loaded.raw_scores(loaded.inputs(unlabelled), test), scores, atol=1e-6)
     loaded.predict(unlabelled, None)
     assert "known_labels=true" in capsys.readouterr().err
+
+
+def test_trees_cannot_work_their_own_label_out_of_a_group_s_total():
+    random, frames = np.random.default_rng(0), fraud_frames(3000)
+    desk, noise = np.arange(3000) // 30, frames["enterprises"]["noise"]
+    frames["enterprises"]["of_desk"] = desk
+    frames["links"] = frames["links"].iloc[:3000].assign(value=desk + 100)
+    frames["labels"]["label"] = (random.random(3000) < 1 / (1 + np.exp(1 - noise))).astype(int)
+    off, on = (prepare(make_tables(**frames), FeatureSet(known_labels=known)) for known in (False, True))
+    scores = [fit(LightGBM(), task).raw_scores(task.inputs, task.splits.test) for task in (off, on)]
+    assert roc_auc(on.splits.test.label, scores[1]) > roc_auc(off.splits.test.label, scores[0]) - 0.03
 
 
 def test_a_training_label_is_nowhere_in_its_own_subgraph_or_in_the_whole_graph():
@@ -293,6 +351,9 @@ BRANDS = {
     "好又多超市有限公司": "好又多",
     "北京建筑工程有限公司": None,
     "有限公司": None,
+    "北京市第一建筑工程有限公司": None,
+    "个体工商户": None,
+    "未知": None,
     "Acme Trading Co., Ltd.": "acmetrading",
     "": None,
     None: None,

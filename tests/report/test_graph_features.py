@@ -50,7 +50,7 @@ def test_each_model_s_features_are_paired_with_its_own_baseline(tmp_path):
 
 def test_a_feature_of_one_s_own_finds_the_baselines_of_the_ready_study(tmp_path):
     write(tmp_path, name="f1_f2_own", links=[], versions={"code": "a"})
-    write(tmp_path, **OWN, extra=["mine.feature"], versions={"code": "a", "own_code": "b"})
+    write(tmp_path, **OWN, extra=["mine.feature"], versions={"code": "a", "feature_code": "b"})
     write(tmp_path, name="f1_f2_own", links=[], versions={"code": "older"})
     assert pairs(tmp_path) == [("mine.feature", "own history")]
 
@@ -62,6 +62,31 @@ def test_a_row_that_differs_in_anything_else_is_no_baseline(tmp_path, other):
     write(tmp_path, window=None, extra=["core"])
     write(tmp_path, **{"window": None} | other)
     assert pairs(tmp_path) == []
+
+
+def test_an_edited_model_is_not_taken_for_a_feature_s_gain(tmp_path):
+    write(tmp_path, versions={"own_code": "before"})
+    write(tmp_path, extra=["core"], versions={"own_code": "after"})
+    assert pairs(tmp_path) == []
+
+
+def test_f3_and_shuffled_rows_are_held_against_a_baseline_without_ties(tmp_path):
+    write(tmp_path, name="f1_f2", f3=False)
+    write(tmp_path, name="f1_f2", f3=False, extra=["core"])
+    write(tmp_path, f3=True)
+    write(tmp_path, f3=True, extra=["core"], shuffle_links=True)
+    added = ["F3, with own events", "core", "F3, core, with own events, shuffled links"]
+    assert pairs(tmp_path) == [(name, "attributes") for name in added]
+
+
+def test_no_two_gains_have_one_name(tmp_path):
+    for features in ({"name": "f1_f2_f3", "f1": True}, {"name": "f2_f3", "f1": False}):
+        write(tmp_path, **features)
+        for version in "ab":
+            write(tmp_path, **features, extra=["mine.feature"], versions={"feature_code": version})
+    gains = compare([tmp_path], Options(resamples=100)).groups[0].gains
+    assert len({(gain.model, gain.added) for gain in gains}) == 4
+    assert {gain.model for gain in gains} == {"lightgbm", "lightgbm, no F1"}
 
 
 def test_without_f4_there_is_no_such_table(tmp_path):

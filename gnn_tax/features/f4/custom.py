@@ -1,9 +1,10 @@
 """Calling a researcher's function of a graph, and holding it to its contract."""
 
-import functools
 import pydoc
+import random
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,7 @@ import numpy as np
 from gnn_tax.errors import UserError
 from gnn_tax.features.inputs import Inputs
 from gnn_tax.graph.days import UNDATED, format_day
-from gnn_tax.hashing import digest
-from gnn_tax.own_code import UNFILED, own_code_digest
+from gnn_tax.own_code import UNFILED, loaded_code_digest, own_code_digest
 
 
 class CustomFeature:
@@ -36,9 +36,7 @@ class CustomFeature:
         self.name, self._function = name, _import_function(name)
         self.reads_events = getattr(self._function, "keeps_own_events_out", False) is True
         self.code = own_code_digest([name]) or UNFILED
-        # A file may be edited after it was imported, and the old code's results must not pass for the new code's.
-        imported = _digest_on_first_use(name, id(self._function)), _bytecode(getattr(self._function, "__code__", None))
-        self.key = None if self.code.startswith(UNFILED) else digest(self.code, imported)
+        self.key = loaded_code_digest(name, self._function)
 
     def compute(self, inputs: Inputs, day: int, targets: np.ndarray) -> tuple[list[str], np.ndarray]:
         """Its columns' names, and their values for `targets` in `inputs` on `day`, `[num_columns, num_targets]`."""
@@ -52,7 +50,8 @@ class CustomFeature:
             snapshot = replace(snapshot, events=events, labels=labels)
         graph, nodes = attributed_graph(inputs, snapshot), np.flatnonzero(snapshot.exists)
         try:
-            result = self._function(graph)
+            with _seeded():
+                result = self._function(graph)
         except Exception as error:
             raise self._fault(f"failed{when}, {_place(error)}: {_describe(error)}") from error
         if not isinstance(result, Mapping):
@@ -100,15 +99,20 @@ def _import_function(name: str) -> Callable[..., Any]:
     return function
 
 
-@functools.cache
-def _digest_on_first_use(name: str, identity: int) -> str | None:
-    return own_code_digest([name])
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """A stored model calls its features again, so one that draws from a global generator must draw the same."""
+    import torch
 
-
-def _bytecode(code: Any) -> object:
-    if not hasattr(code, "co_code"):
-        return code if isinstance(code, int | float | str) else None
-    return code.co_code, code.co_names, [_bytecode(constant) for constant in code.co_consts]
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng([]):
+        for seed in (random.seed, np.random.seed, torch.default_generator.manual_seed):
+            seed(0)
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])  # noqa: NPY002
 
 
 def _describe(error: BaseException | None) -> str:

@@ -1,8 +1,10 @@
 """A graph feature by its name: a built-in one, or a researcher's function."""
 
+import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from importlib.metadata import version
 
 import numpy as np
 import pyarrow as pa
@@ -13,21 +15,9 @@ from gnn_tax.features.f4.custom import CustomFeature
 from gnn_tax.features.f4.known_labels import known_labels
 from gnn_tax.features.feature_set import KNOWN_LABELS
 from gnn_tax.features.inputs import Inputs
+from gnn_tax.hashing import digest
 
-# Each takes the inputs, a snapshot, the enterprises to describe, and its table from `F4State` if it has one.
-_FUNCTIONS: dict[str, Callable[..., Iterable[ColumnBlock]]] = {
-    "degrees": aggregates.degrees,
-    "decayed": aggregates.decayed,
-    "neighbours": aggregates.neighbours,
-    "pagerank": structure.pagerank,
-    "core": structure.core,
-    "clustering": structure.clustering,
-    "community": aggregates.community,
-    "propagation": aggregates.propagation,
-    "spectral": structure.spectral,
-    KNOWN_LABELS: known_labels,
-}
-_READ_OUTCOMES = ("decayed", "community", "propagation")
+SPECTRAL = "spectral"
 
 
 @dataclass(frozen=True)
@@ -36,25 +26,28 @@ class BuiltInFeature:
 
     Args:
         name: Its name in `features.extra`.
-        table: What was fitted for it, if anything.
+        function: Takes the inputs, a snapshot and the enterprises to describe, and then any `table` as `fitted`.
+        reads_events: Whether an enterprise's columns hold others' events, even under `own_events=false`.
+        imports: The heavy libraries that it needs.
+        is_fitted: Whether it needs a `table`.
+        table: What was fitted for it, from `F4State`.
     """
 
     name: str
+    function: Callable[..., Iterable[ColumnBlock]]
+    reads_events: bool
+    imports: tuple[str, ...] = ()
+    is_fitted: bool = False
     table: pa.Table | None = None
 
-    @property
-    def reads_events(self) -> bool:
-        """Whether an enterprise's columns hold the events of others even under `own_events=false`."""
-        return self.name in _READ_OUTCOMES
-
-    @property
-    def imports(self) -> tuple[str, ...]:
-        """The heavy modules that it needs."""
-        return ("networkit",) if self.name in ("core", "clustering", "community", "propagation") else ()
+    @cached_property
+    def key(self) -> str:
+        """What its results are cached under, besides this package's code."""
+        return digest([version(name) for name in self.imports], self.table is not None and _table_digest(self.table))
 
     def compute(self, inputs: Inputs, day: int, targets: np.ndarray) -> tuple[list[str], np.ndarray]:
         """Its columns' names, and their values for `targets` in `inputs` on `day`, `[num_columns, num_targets]`."""
-        function = _FUNCTIONS[self.name] if self.table is None else partial(_FUNCTIONS[self.name], fitted=self.table)
+        function = partial(self.function, fitted=self.table) if self.is_fitted else self.function
         names, values = [], [np.empty((0, len(targets)), np.float32)]
         for block in function(inputs, inputs.snapshot(day), targets):
             names += [f"{self.name}_{name}" if name else self.name for name in block.names]
@@ -62,6 +55,32 @@ class BuiltInFeature:
         return names, np.concatenate(values)
 
 
+_NETWORKIT = ("networkit",)
+_FEATURES = {
+    feature.name: feature
+    for feature in (
+        BuiltInFeature("degrees", aggregates.degrees, reads_events=False),
+        BuiltInFeature("decayed", aggregates.decayed, reads_events=True),
+        BuiltInFeature("neighbours", aggregates.neighbours, reads_events=False),
+        BuiltInFeature("pagerank", structure.pagerank, reads_events=False),
+        BuiltInFeature("core", structure.core, reads_events=False, imports=_NETWORKIT),
+        BuiltInFeature("clustering", structure.clustering, reads_events=False, imports=_NETWORKIT),
+        BuiltInFeature("community", aggregates.community, reads_events=True, imports=_NETWORKIT),
+        BuiltInFeature("propagation", aggregates.propagation, reads_events=True, imports=_NETWORKIT),
+        BuiltInFeature(SPECTRAL, structure.spectral, reads_events=False, is_fitted=True),
+        BuiltInFeature(KNOWN_LABELS, known_labels, reads_events=False, is_fitted=True),
+    )
+}
+#: The features that have a table in `F4State`.
+FITTED = [name for name, feature in _FEATURES.items() if feature.is_fitted]
+
+
 def find_feature(name: str, table: pa.Table | None = None) -> BuiltInFeature | CustomFeature:
     """The feature of a `name`, with any `table` that was fitted for it. A researcher's own is imported."""
-    return BuiltInFeature(name, table) if name in _FUNCTIONS else CustomFeature(name)
+    return replace(_FEATURES[name], table=table) if name in _FEATURES else CustomFeature(name)
+
+
+def _table_digest(table: pa.Table) -> str:
+    ids = "\0".join(table["enterprise_id"].to_pylist()).encode()
+    parts = [ids, *(column.to_numpy().tobytes() for column in table.columns[1:])]
+    return digest([hashlib.sha256(part).hexdigest() for part in parts], sorted((table.schema.metadata or {}).items()))

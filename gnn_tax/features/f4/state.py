@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
+from gnn_tax.console import echo
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.output.files import write_json
@@ -42,6 +43,15 @@ class F4State:
 
     description: F4Description
     tables: dict[str, pa.Table] = field(default_factory=dict)
+
+    def note_unknown_ids(self, timeline: Timeline) -> None:
+        """Tell the user if `timeline` lacks most of the enterprises that a table knows by their ids."""
+        for name, table in self.tables.items():
+            if 2 * (found := np.count_nonzero(rows_in(table, timeline) >= 0)) < len(table):
+                echo(
+                    f"Note: {name} rests on {len(table):,} enterprises of the training data, and this data has the ids "
+                    f"of only {found:,}. Its columns are mostly blank, so these scores are weaker than the run's."
+                )
 
     def save(self, folder: Path) -> None:
         """Write `f4.json` and a Parquet file for each table into `folder`."""

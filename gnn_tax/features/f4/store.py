@@ -10,24 +10,20 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import feather
 
 from gnn_tax.cache import cached
 from gnn_tax.console import echo, track
 from gnn_tax.errors import UserError
 from gnn_tax.features.f4.custom import CustomFeature
 from gnn_tax.features.f4.definitions import BuiltInFeature, find_feature
-from gnn_tax.features.f4.state import F4Description, F4State
-from gnn_tax.features.f4.structure import fit_spectral
+from gnn_tax.features.f4.state import F4State
 from gnn_tax.features.feature_set import KNOWN_LABELS, FeatureSet
 from gnn_tax.features.inputs import Inputs
-from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import format_day
 from gnn_tax.hashing import digest
 from gnn_tax.output.files import write_json
 from gnn_tax.own_code import UNFILED
-from gnn_tax.samples.rows import Rows, Samples
+from gnn_tax.samples.rows import Rows
 from gnn_tax.tables.limits import require_memory
 
 # A GNN reads the columns of every enterprise. Those are kept too, unless they are many, and many times the samples.
@@ -50,37 +46,16 @@ class F4Store:
 
     Attributes:
         graph: The inputs that features read, with the ties and events that F3 would have.
+        fit_seconds: By feature, the time that fitting it took.
     """
 
     def __init__(self, inputs: Inputs, state: F4State) -> None:
         self.graph = replace(inputs, features=graph_view(inputs.features), schema=state.description.schema, f4=None)
         self.state, self._names = state, inputs.features.f4
-        self._fit_seconds: dict[str, float] = {}
+        self.fit_seconds: dict[str, float] = {}
         # The keys of some rows and each feature's values for them: first any from `keep`, then those last asked for.
         self._tables: list[tuple[np.ndarray, dict[str, _Computed]]] = []
         self._kept = 0
-
-    @classmethod
-    def fit(cls, inputs: Inputs, schema: Schema, train: Samples) -> "F4Store":
-        """Fit the spectral basis on the first training date, and take the known labels.
-
-        Args:
-            inputs: The data, with the feature set that names the features.
-            schema: What features are shown.
-            train: The training samples.
-        """
-        store, timeline = cls(inputs, F4State(F4Description(schema))), inputs.timeline
-        if inputs.features.known_labels:
-            if timeline.labels is None or timeline.has_dated_labels:
-                raise UserError(
-                    "features.known_labels is for a table of undated labels. These outcomes have dates, so those "
-                    "that were known before a sample are among its inputs already."
-                )
-            labels = {"enterprise_id": timeline.ids.take(train.enterprise), "label": train.label}
-            store.state.tables[KNOWN_LABELS] = pa.table(labels)
-        if "spectral" in inputs.features.extra:
-            store._fit_spectral(int(train.day.min()))
-        return store
 
     @cached_property
     def features(self) -> list[BuiltInFeature | CustomFeature]:
@@ -108,7 +83,7 @@ class F4Store:
     @property
     def key(self) -> str | None:
         """What tells these columns from any others of the same data, or None if some code has no file."""
-        keys = [self._key(feature) for feature in self.features]
+        keys = [feature.key for feature in self.features]
         return None if None in keys else digest(keys)
 
     def column_names(self, features: Iterable[str] | None = None) -> list[str]:
@@ -125,7 +100,7 @@ class F4Store:
     def costs(self) -> dict[str, dict[str, float]]:
         """For each feature of the rows that are kept: its `columns`, and the `seconds` that they first took."""
         return {
-            name: {"columns": len(one.names), "seconds": one.seconds + self._fit_seconds.get(name, 0)}
+            name: {"columns": len(one.names), "seconds": one.seconds + self.fit_seconds.get(name, 0)}
             for _, table in self._tables[: self._kept]
             for name, one in table.items()
         }
@@ -183,18 +158,24 @@ class F4Store:
         return keys, table
 
     def _cached(self, feature: BuiltInFeature | CustomFeature, rows: Rows, rows_digest: str) -> _Computed:
-        if self.graph.cache is None or (key := self._key(feature)) is None:
+        graph, computed_here = self.graph, False
+        if graph.cache is None or feature.key is None:
             return self._compute(feature, rows)
-        root, fingerprint = self.graph.cache
-        return cached(
-            root, digest(key, fingerprint, rows_digest), lambda to: _write(self._compute(feature, rows), to), _read
-        )
 
-    def _key(self, feature: BuiltInFeature | CustomFeature) -> str | None:
-        settings = "f4", feature.name, self.graph.features, self.graph.task, self.graph.schema
-        if isinstance(feature, CustomFeature):
-            return feature.key and digest(settings, feature.key)
-        return digest(settings, None if feature.table is None else _table_digest(feature.table))
+        def write(folder: Path) -> None:
+            nonlocal computed_here
+            computed, computed_here = self._compute(feature, rows), True
+            np.save(folder / "values.npy", computed.values)
+            write_json(folder / "columns.json", {"names": computed.names, "seconds": computed.seconds})
+
+        root, fingerprint = graph.cache
+        key = digest(
+            "f4", feature.name, feature.key, fingerprint, graph.features, graph.task, graph.schema, rows_digest
+        )
+        computed = cached(root, key, write, _read)
+        if isinstance(feature, CustomFeature) and not computed_here:
+            echo(f"{feature.name} is read from the cache. If a file that it reads has changed, edit its module.")
+        return computed
 
     def _compute(self, feature: BuiltInFeature | CustomFeature, rows: Rows) -> _Computed:
         for module in feature.imports:  # they are no cost of the feature
@@ -220,27 +201,6 @@ class F4Store:
                 "keys for every graph."
             )
 
-    def _fit_spectral(self, day: int) -> None:
-        def fit() -> pa.Table:
-            started, basis = time.perf_counter(), fit_spectral(self.graph, self.graph.snapshot(day))
-            return basis.replace_schema_metadata(
-                basis.schema.metadata | {b"seconds": str(time.perf_counter() - started)}
-            )
-
-        if (cache := self.graph.cache) is None:
-            basis = fit()
-        else:  # it is fitted on no label and with no seed, so the jobs of a sweep can share it
-            key = digest("basis", cache[1], self.graph.features, self.graph.schema, day)
-            basis = cached(
-                cache[0],
-                key,
-                lambda folder: feather.write_feather(fit(), folder / "basis.arrow", "uncompressed"),
-                lambda folder: feather.read_table(folder / "basis.arrow"),
-            )
-        metadata = dict(basis.schema.metadata)
-        self._fit_seconds["spectral"] = float(metadata.pop(b"seconds"))
-        self.state.tables["spectral"] = basis.replace_schema_metadata(metadata)
-
 
 def graph_view(features: FeatureSet) -> FeatureSet:
     """What F4 is shown under the feature set `features`, which is as much with F3 as without."""
@@ -250,17 +210,6 @@ def graph_view(features: FeatureSet) -> FeatureSet:
 def _places(wanted: list[str], names: list[str]) -> list[int]:
     place = {name: number for number, name in enumerate(names)}
     return [place[name] for name in wanted]
-
-
-def _table_digest(table: pa.Table) -> str:
-    ids = "\0".join(table["enterprise_id"].to_pylist()).encode()
-    parts = [ids, *(column.to_numpy().tobytes() for column in table.columns[1:])]
-    return digest([hashlib.sha256(part).hexdigest() for part in parts], sorted((table.schema.metadata or {}).items()))
-
-
-def _write(computed: _Computed, folder: Path) -> None:
-    np.save(folder / "values.npy", computed.values)
-    write_json(folder / "columns.json", {"names": computed.names, "seconds": computed.seconds})
 
 
 def _read(folder: Path) -> _Computed:

@@ -14,6 +14,7 @@ from gnn_tax.ops import structure
 from gnn_tax.ops.spectral import extend_basis, spectral_basis
 
 _DAMPING, _COORDINATES = 0.85, 16
+_NEGLIGIBLE = 1e-4  # What the solver leaves outside an eigenvector's component would be noise for a model to fit.
 
 
 def pagerank(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterator[ColumnBlock]:
@@ -49,8 +50,10 @@ def fit_spectral(inputs: Inputs, snapshot: Snapshot) -> pa.Table:
     regularizer = max(graph.adjacency.nnz / max(len(order), 1), 1)  # the mean degree
     values, vectors = spectral_basis(structure.reorder(graph.adjacency, order), regularizer, _COORDINATES)
     vectors = vectors[np.argsort(order)[: len(graph.enterprise)]]
+    vectors[np.abs(vectors) < _NEGLIGIBLE] = 0
     columns = {str(number): column for number, column in enumerate(vectors.T.copy(), 1)}
     metadata = {"regularizer": repr(regularizer), "eigenvalues": " ".join(map(repr, values.tolist()))}
+    metadata["day"] = str(snapshot.day)
     return pa.table({"enterprise_id": inputs.timeline.ids.take(graph.enterprise), **columns}, metadata=metadata)
 
 

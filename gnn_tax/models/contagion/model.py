@@ -40,8 +40,8 @@ class Contagion(Model):
     (`gnn_tax.nn.TieConv`), and its probabilities are averaged. With :math:`P` training rows of the rarer class, it
     minimises the log loss plus :math:`\text{prior} / P` times a penalty, so little data gives a nearly linear model.
 
-    Where training samples have over 4 million neighbours, and over 32 each, it learns from a weighted sample of them,
-    and the run records `neighbours_cap`. Scoring reads them all.
+    Training and stopping each have room for 4 million neighbours, or 32 for each sample if that is more. A date that
+    needs more than its share gives a weighted sample of them, and the run records `neighbours_cap`. Scoring reads all.
 
     Args:
         channels: The width of each member, 4 or more.

@@ -55,7 +55,8 @@ class ContagionNetwork(nn.Module):
         """Centre the inputs on their means in `train`, and start the output at the `base_rate` of positives."""
         self.own.mean.copy_(train.own.mean(0))
         for layer, ties in zip(self._tie_layers, train.ties, strict=True):
-            layer.mean.copy_(ties.values.mean(0).nan_to_num())
+            mean = ties.values.mean(0) if ties.weight is None else ties.weight @ ties.values / ties.weight.sum()
+            layer.mean.copy_(mean.nan_to_num())
         nn.init.constant_(self.out.bias, torch.tensor(base_rate).logit().item())
 
     def penalty(self) -> Tensor:

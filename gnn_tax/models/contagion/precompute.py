@@ -161,14 +161,14 @@ class Precompute:
         del graph, frame
 
         counts = [source.ptr.diff()[targets] for source in sources]
-        most = int(neighbours) // 2 if counts and counts[1].sum() > neighbours * len(targets) else None
+        drawn = int(neighbours) // 2 if counts and counts[1].sum() > neighbours * len(targets) else None
         for some in _batches(counts, len(targets), _CHUNK if self.device == "cpu" else _CHUNK_CUDA):
             target = targets[some]
             # Row 0 is that of an enterprise with no events.
             own = events.own.index_select(0, events.row[target] * inputs.features.own_events)
             degrees = [degree[target, None].float().log1p_() for source in sources for degree in source.degrees]
             attributes = self._with_f4(numbers.index_select(0, target), inputs, nodes, target), codes[target]
-            ties = (sources[0].tie_features(target), sources[1].tie_features(target, most)) if sources else ()
+            ties = (sources[0].tie_features(target), sources[1].tie_features(target, drawn)) if sources else ()
             yield positions[some], SampleFeatures(macro[some], *attributes, torch.cat([own, *degrees], 1), ties)
 
     def _with_f4(self, numbers: Tensor, inputs: Inputs, nodes: Rows, target: Tensor) -> Tensor:

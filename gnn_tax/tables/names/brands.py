@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from gnn_tax.tables import cells as c
 from gnn_tax.tables.names.keys import LIMITED, name_key
 from gnn_tax.tables.names.typos import WORDS, words_around_the_brand
-from gnn_tax.tables.words import pattern
+from gnn_tax.tables.words import pattern, words
 
 _BRACKETS = r"[(（][^()（）]*[)）]"
 _LATIN_FORM = r"(?i)[\s,]+(co|ltd|inc|corp|llc|plc|gmbh|limited|company)\b"
@@ -26,7 +26,10 @@ def brands(names: pa.Array) -> pa.Array:
     # Only now the smaller places, or 联雪市政工程 would lie in the city of 联雪.
     found = c.rewrite(found, (rf"^(?:{_ANY_PLACE})+(..)", r"\1"))
     # 北京建筑工程 has no brand, and must not be tied to every other builder.
-    is_none = pc.or_(pc.less(pc.utf8_length(found), 2), pc.is_in(found, pa.array(sorted(WORDS))))
+    is_none = pc.or_(
+        pc.less(pc.utf8_length(found), 2),
+        pc.is_in(found, pa.array([*WORDS, *words("no_brands", "blanks", "null_words")])),
+    )
     return c.null_where(found, c.to_mask(is_none)).take(distinct.indices)
 
 
