@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -35,6 +36,13 @@ class _Computed:
     names: list[str]
     values: np.ndarray  # [num_columns, num_rows]
     seconds: float
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of some `rows`. The pages of a mapped file are let go, or they would count as this process's."""
+        values = np.asarray(self.values.take(rows, 1))
+        if isinstance(self.values.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.values.base.madvise(mmap.MADV_DONTNEED)
+        return values
 
 
 class F4Store:
@@ -114,7 +122,7 @@ class F4Store:
         position, table = self._find(keys)
         columns = []
         for computed in (table[name] for name in chosen):
-            values = computed.values.take(position, 1)
+            values = computed.take(position)
             if len(keys) < len(rows):  # an enterprise that is not founded yet has none
                 values, found = np.full((len(values), len(rows)), np.nan, values.dtype), values
                 values[:, present] = found
@@ -213,5 +221,5 @@ def _places(wanted: list[str], names: list[str]) -> list[int]:
 
 
 def _read(folder: Path) -> _Computed:
-    values = np.asarray(np.load(folder / "values.npy", mmap_mode="r"))
+    values = np.load(folder / "values.npy", mmap_mode="r")
     return _Computed(values=values, **json.loads((folder / "columns.json").read_bytes()))
