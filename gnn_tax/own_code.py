@@ -5,7 +5,9 @@ import importlib.util
 import secrets
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -16,8 +18,8 @@ from gnn_tax.hashing import digest
 
 #: How the digest of code that has no file, such as a notebook's, starts. It is never the same twice.
 UNFILED = "unfiled"
-# By the id of a function whose files are newer than this process: a token for it, and itself, which keeps that id.
-_IMPORTS: dict[int, tuple[str, object]] = {}
+# By the id of a function or a module's spec: a token for it, and itself, which keeps that id from being used again.
+_TOKENS: dict[int, tuple[str, object]] = {}
 
 
 def own_code_digest(paths: Iterable[object], libraries: Iterable[str] = ()) -> str | None:
@@ -44,23 +46,38 @@ def loaded_code_digest(path: str, function: object) -> str | None:
     if not (files := _own_files([path], ())):
         return None
     names, started = set(map(str, files)), psutil.Process().create_time()
-    loaded = {name: vars(module) for name, module in sys.modules.copy().items() if hasattr(module, "__dict__")}
-    constants = [
-        (name, key, found)
-        for name in sorted(name for name, space in loaded.items() if str(space.get("__file__")) in names)
-        for key, value in loaded[name].items()
-        if not key.startswith("__") and (found := _constant(value)) is not None
-    ]
-    may_be_stale = any(file.stat().st_mtime > started for file in files)
-    return digest(
-        constants, may_be_stale and _IMPORTS.setdefault(id(function), (secrets.token_hex(8), function))[0], files=files
-    )
+    spaces = (getattr(module, "__dict__", {}) for _, module in sorted(sys.modules.copy().items()))
+    loaded = [space for space in spaces if str(space.get("__file__")) in names]
+    constants = [_constants(space) for space in loaded]
+    if any(file.stat().st_mtime > started for file in files):
+        # What is loaded may be older than its file, so the results serve only until something is imported again.
+        imports = [function, *(space.get("__spec__") for space in loaded)]
+        return digest(
+            constants, [_TOKENS.setdefault(id(one), (secrets.token_hex(8), one))[0] for one in imports], files=files
+        )
+    return digest(constants, files=files)
+
+
+def _constants(space: Mapping[str, object], classes: bool = True) -> list[tuple[str, object]]:
+    """Those of a module or a class, and of the `classes` in it."""
+    found = {
+        name: _constants(vars(value), False) if classes and isinstance(value, type) else _constant(value)
+        for name, value in space.items()
+        if not name.startswith("__")
+    }
+    return [(name, value) for name, value in found.items() if value is not None]
 
 
 def _constant(value: object) -> object:
     """What tells a number, a text, a function or a tuple of them from another, and None for anything else."""
+    if isinstance(value, partial):
+        return _constant((value.func, value.args, tuple(value.keywords.items())))
     if isinstance(value, FunctionType):
-        return _constant((value.__code__, value.__defaults__, tuple((value.__kwdefaults__ or {}).values())))
+        enclosed = []
+        with suppress(ValueError):  # a variable that has no value yet
+            enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        defaults = value.__defaults__, tuple((value.__kwdefaults__ or {}).values())
+        return _constant((value.__code__, defaults, tuple(one for one in enclosed if isinstance(one, Number | str))))
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _constant(value.co_consts)
     if isinstance(value, tuple):

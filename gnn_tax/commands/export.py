@@ -101,6 +101,8 @@ def _graph(config: Config, path: Path) -> bool:
 def _neo4j(config: Config, folder: Path) -> bool:
     day, features = _day(config), build_features(config)
     timeline, _ = load_timeline(build_source(config), default_cache())
+    if features.f4:
+        echo("F4 is not among these files. what=features has it.")
     timeline = with_brand_links(timeline) if features.brand_links else timeline
     write_neo4j(timeline, snapshot_on(timeline, day, features), folder)
     if timeline.simulated:

@@ -35,7 +35,7 @@ def _f4_caveats(task: Task) -> list[str]:
             "F4 sees no tie, as features.links=[]. To keep them from F3 alone, use features.f3_ties=false."
         )
     if empty := [name for name in inputs.features.f4 if not f4.column_names([name])]:
-        sentences.append(f"No column comes of {', '.join(empty)}, for lack of the ties or events to read.")
+        sentences.append(f"No column comes of {', '.join(empty)} on this data.")
     if SPECTRAL in inputs.features.extra and len(rows := task.splits.validation):
         columns = dict(f4.columns(rows[:: 1 + len(rows) // ROWS_PER_CLASS], private=False))
         unplaced = np.all([columns[name] == 0 for name in f4.column_names([SPECTRAL])], 0).mean()

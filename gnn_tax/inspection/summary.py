@@ -7,7 +7,7 @@ import pandas as pd
 from gnn_tax.errors import UserError
 from gnn_tax.features.f4.fitting import check_f4
 from gnn_tax.features.f4.store import graph_view
-from gnn_tax.features.feature_set import FeatureSet
+from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE, FeatureSet
 from gnn_tax.features.inputs import make_inputs
 from gnn_tax.features.schema import Schema
 from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_date, to_day
@@ -81,7 +81,8 @@ def summarise(
     timeline = make_inputs(Timeline.from_tables(tables), features).timeline
     snapshot = counts.snapshot_on(timeline, day, features)
     neighbourhood = None if enterprise is None else find_neighbourhood(timeline, snapshot, enterprise, top)
-    caveats = leaks.undated_caveats(timeline, Schema.of(timeline, features, task))
+    caveats = [KNOWN_LABELS_NOTE] * asked.known_labels
+    caveats += leaks.undated_caveats(timeline, Schema.of(timeline, features, task))
     obstacle = None
     try:
         derived = counts.derived_relations(timeline, snapshot)

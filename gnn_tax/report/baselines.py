@@ -46,12 +46,11 @@ def _gain(row: Row, plain: list[Row]) -> FeatureGain | None:
     for over in (_OWN_HISTORY, _ATTRIBUTES) if adds_f3 else [level] * bool(added):
         if baseline := next((one for one in plain if _level(one) == over and _is_alike(one, row)), None):
             words = [*[_F3] * adds_f3, *added]
-            if (
-                over == _ATTRIBUTES
-                and _setting(row, "own_events") != "false"
-                and (adds_f3 or {"decayed", ALL} & {*added})
-            ):
-                words.append("with own events")
+            if over == _ATTRIBUTES and _setting(row, "own_events") != "false":
+                if adds_f3 or {"decayed", ALL} & {*added}:
+                    words.append("with own events")
+                elif any("." in name for name in added):
+                    words.append("which may read own events")
             if is_shuffled:
                 words.append(f"shuffled links, seed {_setting(row, 'shuffle_seed') or 0}".removesuffix(", seed 0"))
             model = format_name({key: value for key, value in row.named_by.items() if key not in _VARIED})

@@ -64,11 +64,11 @@ def _comparison_notes(comparison: Comparison) -> list[str]:
     if len(comparison.groups) > 1:
         notes.append("Each heading stands for other samples. Rows are paired only under the same one.")
     notes += [f"No row matches the reference under {one.title}." for one in comparison.groups if not one.reference]
-    for group in (group for group in comparison.groups if group.gains):
+    for group in (group for group in comparison.groups if not all(map(additions, group.rows))):
         paired = [gain.row for gain in group.gains]
         if alone := [row.name for row in group.rows if additions(row) and row not in paired]:
             lacking = "no row has the same settings, data and code without F4"
-            notes.append(f"Not among the graph features, since {lacking}: {'; '.join(alone)}.")
+            notes.append(f"No gain is given, since {lacking}: {'; '.join(alone)}.")
     if comparison.excluded:
         notes.append(f"Runs not counted (failed, unfinished or repeated): {len(comparison.excluded)}.")
     return notes

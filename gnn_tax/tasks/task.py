@@ -18,6 +18,7 @@ from gnn_tax.features.f4.store import graph_view
 from gnn_tax.features.feature_set import FeatureSet
 from gnn_tax.features.inputs import Inputs, make_inputs
 from gnn_tax.features.schema import Schema
+from gnn_tax.graph.adjacency import TieGraph
 from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_dates, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.samples.rows import Rows
@@ -130,6 +131,7 @@ class Task:
                 "as_of=None would show the future of this task's samples, their outcomes included. Give a date, such "
                 f"as {format_day(last)}."
             )
+        _require_earlier_basis(self.inputs, day)
         return whole_graph(TemporalGraph(self.inputs, self.graph_encoder, np.array([day])), day, self.splits)
 
     @cached_property
@@ -278,11 +280,18 @@ def hetero_data(
             inputs, make_splits(timeline, inputs.task, protocol, both_classes=False), protocol, keep=False
         )
     if f4 := inputs.f4:
-        if SPECTRAL in f4.state.tables and day < (fitted := int(f4.state.tables[SPECTRAL].schema.metadata[b"day"])):
-            raise UserError(f"spectral is fitted on the graph of {format_day(fitted)}. Choose no earlier as_of.")
+        _require_earlier_basis(inputs, day)
         if f4.private:
             echo(f"Left out: {', '.join(f4.private)}, by which an enterprise's own outcomes would return to it.")
     return attributed_graph(inputs, inputs.snapshot(day))
+
+
+def _require_earlier_basis(inputs: Inputs, day: int) -> None:
+    """Without a tie, a date has no coordinates, and so shows nothing of a later graph."""
+    if inputs.f4 and SPECTRAL in inputs.features.extra:
+        fitted = int(inputs.f4.state.tables[SPECTRAL].schema.metadata[b"day"])
+        if day < fitted and TieGraph.of(inputs.f4.graph.snapshot(day)).adjacency.nnz:
+            raise UserError(f"spectral is fitted on the graph of {format_day(fitted)}. Choose no earlier as_of.")
 
 
 def load_timeline(data: Data, cache: Path | str | None = None) -> tuple[Timeline, tuple[Path, str] | None]:

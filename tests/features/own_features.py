@@ -32,8 +32,12 @@ def planted(graph):
 DEBT = {}
 
 
+def draw(size):
+    return torch.rand(size) + random.random() + np.random.rand()  # noqa: NPY002
+
+
 def noisy(graph):
-    return {"noise": torch.rand(graph["enterprise"].num_nodes) + random.random()}
+    return {"noise": draw(graph["enterprise"].num_nodes)}
 
 
 def too_short(graph):

@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
+from torch_geometric import seed_everything
 
 import gnn_tax
 from gnn_tax.api import FeatureSet, Fitted, TaskSettings, UserError, fit, prepare
@@ -20,6 +22,7 @@ from gnn_tax.explain.explanation import explain
 from gnn_tax.features import operations
 from gnn_tax.features.f4 import store
 from gnn_tax.inspection.leaks import caveats
+from gnn_tax.own_code import loaded_code_digest
 from gnn_tax.sources.simulator import Simulated
 from gnn_tax.tables.build import make_tables
 from gnn_tax.tables.names.brands import brands
@@ -145,6 +148,22 @@ def test_results_are_cached_until_the_code_or_what_it_is_shown_changes(tmp_path,
     assert run() == (6, 2)
     monkeypatch.setattr(sys.modules["cached_helper"], "VALUE", 3)
     assert run() == (6, 3)
+    (tmp_path / "cached_helper.py").write_text("VALUE = [4]\n")
+    importlib.reload(sys.modules["cached_helper"])
+    assert run() == (6, 4)
+    (tmp_path / "cached_helper.py").write_text("VALUE = [5]\n")
+    assert run() == (6, 4)
+    importlib.reload(sys.modules["cached_helper"])
+    assert run() == (6, 5)
+
+
+def test_the_digest_of_loaded_code_covers_closures_partials_and_class_attributes(monkeypatch):
+    def digest_with(value):
+        monkeypatch.setattr(own_features, "SETTING", value, raising=False)
+        return loaded_code_digest(f"{OWN}.bare", own_features.bare)
+
+    for make in (lambda k: lambda: k, lambda k: partial(max, k), lambda k: type("Settings", (), {"k": k})):
+        assert digest_with(make(1)) == digest_with(make(1)) != digest_with(make(2))
 
 
 def test_another_process_shares_the_results_unless_they_came_of_code_older_than_its_file(tmp_path):
@@ -167,9 +186,15 @@ def test_another_process_shares_the_results_unless_they_came_of_code_older_than_
 
 
 def test_a_feature_that_draws_from_a_global_generator_draws_the_same_each_time(tables):
-    before = torch.get_rng_state()
-    one, two = (prepare(tables, FeatureSet(extra=own_features.noisy)).frame()["f4_noise"] for _ in range(2))
-    assert one.equals(two) and one.std() > 0 and torch.equal(before, torch.get_rng_state())
+    def noise(seed):
+        seed_everything(seed)
+        expected = own_features.draw(1)
+        seed_everything(seed)
+        column = prepare(tables, FeatureSet(extra=own_features.noisy)).frame()["f4_noise"]
+        assert own_features.draw(1) == expected  # the caller's generators are left as they were
+        return column
+
+    assert (column := noise(1)).equals(noise(2)) and column.std() > 0
 
 
 def test_spectral_waits_for_the_first_tie_and_says_when_it_knows_nobody(capsys):
@@ -180,6 +205,9 @@ def test_spectral_waits_for_the_first_tie_and_says_when_it_knows_nobody(capsys):
     assert task.inputs.frame(task.splits.test)["f4_spectral_1"].std() > 0 and "spectral" not in str(caveats(task))
     with pytest.raises(UserError, match="fitted on the graph of 2016-01-01"):
         gnn_tax.hetero_data(tables, "2015-12-31", features)
+    with pytest.raises(UserError, match="fitted on the graph of 2016-01-01"):
+        task.hetero_data("2015-12-31")
+    assert task.hetero_data("2015-01-01")["enterprise"].train_mask.any()  # which has no tie to place anybody by
     renamed = {name: one.assign(**{k: "x" + one[k] for k in one if k.endswith("_id")}) for name, one in frames.items()}
     fit(build("lightgbm"), task).inputs(make_tables(**renamed))
     assert "has the ids of only 0" in capsys.readouterr().err

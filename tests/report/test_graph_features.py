@@ -64,10 +64,11 @@ def test_a_row_that_differs_in_anything_else_is_no_baseline(tmp_path, other):
     assert pairs(tmp_path) == []
 
 
-def test_an_edited_model_is_not_taken_for_a_feature_s_gain(tmp_path):
+def test_an_edited_model_is_not_taken_for_a_feature_s_gain(tmp_path, capsys):
     write(tmp_path, versions={"own_code": "before"})
     write(tmp_path, extra=["core"], versions={"own_code": "after"})
-    assert pairs(tmp_path) == []
+    assert not write_report(tmp_path, tmp_path / "out", Options(resamples=100, figures=[])).groups[0].gains
+    assert "No gain is given, since no row has the same settings, data and code" in capsys.readouterr().out
 
 
 def test_f3_and_shuffled_rows_are_held_against_a_baseline_without_ties(tmp_path):
@@ -75,7 +76,13 @@ def test_f3_and_shuffled_rows_are_held_against_a_baseline_without_ties(tmp_path)
     write(tmp_path, name="f1_f2", f3=False, extra=["core"])
     write(tmp_path, f3=True)
     write(tmp_path, f3=True, extra=["core"], shuffle_links=True)
-    added = ["F3, with own events", "core", "F3, core, with own events, shuffled links"]
+    write(tmp_path, name="f1_f2", f3=False, extra=["my.x"])
+    added = [
+        "F3, with own events",
+        "core",
+        "my.x, which may read own events",
+        "F3, core, with own events, shuffled links",
+    ]
     assert pairs(tmp_path) == [(name, "attributes") for name in added]
 
 
