@@ -83,8 +83,8 @@ class StrongLightGBM(FlatModel):
     kind of tie aggregates only the target, the known labels and the commonest other kinds, which records
     `event_kinds_cap`. Its own columns, close ties, the second hop and F3 still cover every kind.
 
-    With 10,000 training rows of each class, the data is *large*, and the ensemble scores the same with larger steps
-    and fewer columns.
+    With 10,000 training rows of each class, the data is *large*. The ensemble then takes larger steps on fewer columns,
+    which halves its time and, on the simulator, costs about 0.0004 of PR-AUC.
 
     Args:
         members: The number of boosters. 1 is plain shallow trees, and more than 4 repeat the four with other seeds.

@@ -51,7 +51,7 @@ def plot_gains(group: ComparisonGroup, options: Options) -> Figure:
         for gain in gains:
             _interval(axes, gain.differences[metric], names.index(_gain_name(group, gain)), line_style(number)["color"])
         axes.set_title(textwrap.fill(model, 36), loc="left", fontweight="bold")
-        axes.set_xlabel(f"{TITLES[metric]} gained over {group.gains[0].over}, {options.confidence * 100:g}% interval")
+        axes.set_xlabel(f"Δ {TITLES[metric]} over {group.gains[0].over}, {options.confidence * 100:g}%")
         if number:
             axes.sharex(of_models[0])
             axes.autoscale(axis="x")
