@@ -77,7 +77,7 @@ def _constant(value: object) -> object:
         with suppress(ValueError):  # a variable that has no value yet
             enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
         defaults = value.__defaults__, tuple((value.__kwdefaults__ or {}).values())
-        return _constant((value.__code__, defaults, tuple(one for one in enclosed if isinstance(one, Number | str))))
+        return _constant((value.__code__, defaults, tuple(one for one in enclosed if not callable(one))))
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _constant(value.co_consts)
     if isinstance(value, tuple):

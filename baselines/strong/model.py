@@ -84,7 +84,7 @@ class StrongLightGBM(FlatModel):
     `event_kinds_cap`. Its own columns, close ties, the second hop and F3 still cover every kind.
 
     With 10,000 training rows of each class, the data is *large*. The ensemble then takes larger steps on fewer columns,
-    which halves its time and, on the simulator, costs about 0.0004 of PR-AUC.
+    which is faster, and on the simulator lowers PR-AUC in the fourth decimal.
 
     Args:
         members: The number of boosters. 1 is plain shallow trees, and more than 4 repeat the four with other seeds.

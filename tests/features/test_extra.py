@@ -163,7 +163,7 @@ def test_the_digest_of_loaded_code_covers_closures_partials_and_class_attributes
         return loaded_code_digest(f"{OWN}.bare", own_features.bare)
 
     for make in (lambda k: lambda: k, lambda k: partial(max, k), lambda k: type("Settings", (), {"k": k})):
-        assert digest_with(make(1)) == digest_with(make(1)) != digest_with(make(2))
+        assert digest_with(make((1, 2))) == digest_with(make((1, 2))) != digest_with(make((1, 3)))
 
 
 def test_another_process_shares_the_results_unless_they_came_of_code_older_than_its_file(tmp_path):
