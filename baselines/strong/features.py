@@ -60,7 +60,8 @@ class StrongFeatures:
     def frame(self, inputs: Inputs, rows: Rows) -> pd.DataFrame:
         """For `rows` of `inputs`: its own `frame`, the summaries of `history`, and the graph's columns in float32."""
         paper = inputs.frame(rows)
-        ours = ColumnBlock.concat(history_summaries(inputs, paper), len(rows)), self._graph(inputs, rows)
+        history = ColumnBlock.concat(history_summaries(inputs, paper), len(rows))
+        ours = history, self._graph(inputs.without_f4(), rows)
         frame = pd.concat([paper, *(pd.DataFrame(values, columns=names, copy=False) for names, values in ours)], axis=1)
         # Names are pieced together from users' kinds and columns, so two can come out alike.
         earlier = frame.columns.to_series().groupby(level=0).cumcount()
@@ -72,7 +73,7 @@ class StrongFeatures:
         values = np.empty((0, len(rows)), np.float32)
         with ThreadPoolExecutor(2) as pool:  # each group in the making holds several arrays over all links
             for day, positions in track(list(rows.by_day()), "Neighbourhoods"):
-                groups = pool.map(_compute, self._groups(inputs.without_f4(), day, rows.enterprise[positions]))
+                groups = pool.map(_compute, self._groups(inputs, day, rows.enterprise[positions]))
                 start = 0
                 for some, columns in (block for group in groups for block in group):
                     end = start + len(some)

@@ -8,8 +8,8 @@ from gnn_tax.errors import UserError
 from gnn_tax.features.f4.fitting import check_f4
 from gnn_tax.features.f4.store import graph_view
 from gnn_tax.features.feature_set import KNOWN_LABELS_NOTE, FeatureSet
-from gnn_tax.features.inputs import make_inputs
 from gnn_tax.features.schema import Schema
+from gnn_tax.graph.brands import with_brand_links
 from gnn_tax.graph.days import UNDATED, DateLike, format_day, to_date, to_day
 from gnn_tax.graph.timeline import Timeline
 from gnn_tax.inspection import counts, leaks
@@ -78,7 +78,8 @@ def summarise(
     # What F4 reads is counted, and none of it is computed.
     asked, features = features, graph_view(features) if features.f4 else features
     day = UNDATED if as_of is None else to_day(as_of)
-    timeline = make_inputs(Timeline.from_tables(tables), features).timeline
+    timeline = Timeline.from_tables(tables)
+    timeline = with_brand_links(timeline) if features.brand_links else timeline
     snapshot = counts.snapshot_on(timeline, day, features)
     neighbourhood = None if enterprise is None else find_neighbourhood(timeline, snapshot, enterprise, top)
     caveats = [KNOWN_LABELS_NOTE] * asked.known_labels

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from gnn_tax.ops.sparse import normalize
 
-_MOVES = 4  # passes over the nodes at each level of Louvain. Eight times as many add under 0.001 of modularity.
+_MOVES = 4  # passes over the nodes at each level of Louvain
 
 
 def pagerank(adjacency: sparse.csr_array, damping: float = 0.85) -> np.ndarray:
@@ -17,8 +17,7 @@ def pagerank(adjacency: sparse.csr_array, damping: float = 0.85) -> np.ndarray:
 
     .. math:: p_i = (1 - \alpha) + \alpha \sum_{j \in \mathcal{N}(i)} \frac{p_j}{d_j}
 
-    A node without an edge has :math:`1 - \alpha`. The system is solved in its symmetric form by conjugate gradients,
-    which take a quarter of the steps of the power method.
+    A node without an edge has :math:`1 - \alpha`. The system is solved in its symmetric form by conjugate gradients.
 
     Args:
         adjacency: The graph, `[num_nodes, num_nodes]`.

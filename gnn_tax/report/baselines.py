@@ -17,7 +17,7 @@ _ATTRIBUTES, _OWN_HISTORY, _F3 = "attributes", "own history", "F3"
 
 def find_gains(rows: Sequence[Row]) -> list[FeatureGain]:
     """Pair those of `rows` that have F4, or else F3, with their baselines. If none has F4, none is paired."""
-    plain = [row for row in rows if not (additions(row) or _setting(row, "shuffle_links") == "true")]
+    plain = [row for row in rows if not (additions(row) or _is_shuffled(row))]
     gains = [gain for row in rows if (gain := _gain(row, plain))]
     if not any(additions(gain.row) for gain in gains):
         return []
@@ -40,23 +40,37 @@ def additions(row: Row) -> list[str]:
 
 
 def _gain(row: Row, plain: list[Row]) -> FeatureGain | None:
-    added, level, is_shuffled = additions(row), _level(row), _setting(row, "shuffle_links") == "true"
+    level = _level(row)
     # Shuffling takes F3 away too, so a shuffled row is never held against the true F3.
-    adds_f3 = level == _F3 and (is_shuffled or not added)
-    for over in (_OWN_HISTORY, _ATTRIBUTES) if adds_f3 else [level] * bool(added):
+    adds_f3 = level == _F3 and (_is_shuffled(row) or not additions(row))
+    if not (adds_f3 or additions(row)):
+        return None
+    for over in (_OWN_HISTORY, _ATTRIBUTES) if adds_f3 else (level,):
         if baseline := next((one for one in plain if _level(one) == over and _is_alike(one, row)), None):
-            words = [*[_F3] * adds_f3, *added]
-            if over == _ATTRIBUTES and _setting(row, "own_events") != "false":
-                if adds_f3 or {"decayed", ALL} & {*added}:
-                    words.append("with own events")
-                elif any("." in name for name in added):
-                    words.append("which may read own events")
-            if is_shuffled:
-                words.append(f"shuffled links, seed {_setting(row, 'shuffle_seed') or 0}".removesuffix(", seed 0"))
-            model = format_name({key: value for key, value in row.named_by.items() if key not in _VARIED})
-            lacking = [f"no {part.upper()}" for part in ("f1", "f2") if _setting(row, part) == "false"]
-            return FeatureGain(row, baseline, ", ".join([model, *lacking]), ", ".join(words), over)
+            return FeatureGain(row, baseline, _model_name(row), _added_name(row, over, adds_f3), over)
     return None
+
+
+def _model_name(row: Row) -> str:
+    model = format_name({key: value for key, value in row.named_by.items() if key not in _VARIED})
+    return ", ".join([model, *(f"no {part.upper()}" for part in ("f1", "f2") if _setting(row, part) == "false")])
+
+
+def _added_name(row: Row, over: str, adds_f3: bool) -> str:
+    added = additions(row)
+    words = [*[_F3] * adds_f3, *added]
+    if over == _ATTRIBUTES and _setting(row, "own_events") != "false":
+        if adds_f3 or {"decayed", ALL} & {*added}:
+            words.append("with own events")
+        elif any("." in name for name in added):
+            words.append("which may read own events")
+    if _is_shuffled(row):
+        words.append(f"shuffled links, seed {_setting(row, 'shuffle_seed') or 0}".removesuffix(", seed 0"))
+    return ", ".join(words)
+
+
+def _is_shuffled(row: Row) -> bool:
+    return _setting(row, "shuffle_links") == "true"
 
 
 def _setting(row: Row, key: str) -> str | None:

@@ -27,11 +27,12 @@ def degrees(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterator
 
 def decayed(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterator[ColumnBlock]:
     """Decayed counts of the events in `snapshot`: each of `targets`' own if `inputs` allows, and over each tie."""
+    kinds = _event_counts(snapshot)
     if inputs.features.own_events:
-        for kind in _event_counts(snapshot):
+        for kind in kinds:
             yield kind.gather([kind.counts], targets).add_prefix("own")
             yield kind.gather([kind.timing.select(["days_since_last"])], targets, np.nan).add_prefix("own")
-    counts = _messages(snapshot, ["decay45", "decay180", "decay720"])
+    counts = _messages(kinds, len(snapshot.exists), ["decay45", "decay180", "decay720"])
     for name, ties in aggregators(snapshot, targets):
         yield counts.derive(f"{name}_sum", ties.sum(counts.values))
         yield counts.derive(f"{name}_mean", ties.mean(counts.values))
@@ -57,7 +58,8 @@ def neighbours(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Itera
 
 def community(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterator[ColumnBlock]:
     """For each of `targets`, its community's size in `snapshot`, and the others' events. `inputs` is not read."""
-    graph, counts = TieGraph.of(snapshot), _messages(snapshot, ["ever", "decay180", "decay720"])
+    graph = TieGraph.of(snapshot)
+    counts = _messages(_event_counts(snapshot), graph.size, ["ever", "decay180", "decay720"])
     found = louvain(graph.adjacency, graph.is_enterprise)[: len(graph.enterprise)]
 
     def totals(values: np.ndarray) -> np.ndarray:
@@ -73,7 +75,7 @@ def community(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterat
 
 def propagation(inputs: Inputs, snapshot: Snapshot, targets: np.ndarray) -> Iterator[ColumnBlock]:
     """The events at the ends of walks from `targets` over close ties in `snapshot`. `inputs` is not read."""
-    counts = _messages(snapshot, ["decay360"])
+    counts = _messages(_event_counts(snapshot), len(snapshot.exists), ["decay360"])
     if counts.names:
         adjacency = with_weights(close_ties(snapshot, CLOSE_HOLDERS))
         values = np.column_stack([np.ones(len(counts.values)), counts.values])
@@ -86,10 +88,9 @@ def _event_counts(snapshot: Snapshot) -> list[EventCounts]:
     return [EventCounts(kind, events, len(snapshot.exists)) for kind, events in snapshot.events_and_labels.items()]
 
 
-def _messages(snapshot: Snapshot, names: list[str]) -> ColumnBlock:
-    kinds = _event_counts(snapshot)
+def _messages(kinds: list[EventCounts], size: int, names: list[str]) -> ColumnBlock:
     chosen = [ColumnBlock.concat([kind.counts, kind.ever], len(kind.enterprise)).select(names) for kind in kinds]
-    return event_messages([(kind, [block]) for kind, block in zip(kinds, chosen, strict=True)], len(snapshot.exists))
+    return event_messages([(kind, [block]) for kind, block in zip(kinds, chosen, strict=True)], size)
 
 
 def _nonzero(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,6 @@ class CustomFeature:
 
     Attributes:
         reads_events: Whether it says that it keeps an enterprise's own events out, and so always sees all events.
-        code: The digest of its files.
-        key: What its results are cached under, or None if its code has no file.
         imports: The heavy modules that it needs.
     """
 
@@ -35,8 +34,16 @@ class CustomFeature:
     def __init__(self, name: str) -> None:
         self.name, self._function = name, _import_function(name)
         self.reads_events = getattr(self._function, "keeps_own_events_out", False) is True
-        self.code = own_code_digest([name]) or UNFILED
-        self.key = loaded_code_digest(name, self._function)
+
+    @cached_property
+    def code(self) -> str:
+        """The digest of its files."""
+        return own_code_digest([self.name]) or UNFILED
+
+    @cached_property
+    def key(self) -> str | None:
+        """What its results are cached under, or None if its code has no file."""
+        return loaded_code_digest(self.name, self._function)
 
     def compute(self, inputs: Inputs, day: int, targets: np.ndarray) -> tuple[list[str], np.ndarray]:
         """Its columns' names, and their values for `targets` in `inputs` on `day`, `[num_columns, num_targets]`."""
